@@ -1,0 +1,1 @@
+"""whybt: a backtrader plugin that says why each trade happened."""

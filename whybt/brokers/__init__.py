@@ -1,0 +1,1 @@
+"""The feed and the broker that backtrader runs on."""

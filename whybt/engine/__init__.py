@@ -1,0 +1,1 @@
+"""The config, and the runners that join the parts."""

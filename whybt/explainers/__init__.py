@@ -1,0 +1,1 @@
+"""The three explanations of a decision, and the hooks that produce them."""

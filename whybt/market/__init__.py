@@ -1,0 +1,1 @@
+"""Candles, file readers, trading costs and the synthetic demo market."""

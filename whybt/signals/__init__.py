@@ -1,0 +1,1 @@
+"""Features, the provider contract, the providers and walk-forward fitting."""
