@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from whybt.arrays import Floats, Ints
+from whybt.arrays import Bools, Floats, Ints
 from whybt.market.times import Period
 
 FIELDS = ("open", "high", "low", "close", "volume")
@@ -50,6 +50,10 @@ class Candles:
         """The candles decided in `period` whose next candle has closed by the period's end."""
         first = self.decided_in(period).start
         return slice(first, max(first, self.closed_by(period.end) - 1))
+
+    def rose(self, rows: slice) -> Bools:
+        """The label of each of `rows`: whether the next close is above its own."""
+        return self.close[1:][rows] > self.close[:-1][rows]
 
     def closed_by(self, time: int) -> int:
         """How many candles are known at `time`."""

@@ -1,0 +1,56 @@
+"""The causal filter: trade only while the model's graph has chosen edges into the target."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import Field, field_validator
+
+from whybt.settings import Names, Settings
+from whybt.signals.features import known_feature
+
+_SIGNS = {"+": 1, "-": -1}
+
+
+class CausalFilter(Settings):
+    """Trade only while the model's causal graph has these edges into the target."""
+
+    edges: Names = ("Open",)
+    """Source features. "+Open" or "-RSI_7" also asks for the weight's sign. []: no filter."""
+
+    match: Literal["all", "any"] = "all"
+    """Whether all of the edges must exist, or any one of them."""
+
+    edge_threshold: float = Field(default=0.0, ge=0)
+    """An edge exists if its weight is above this in size. The solver gives exact zeros."""
+
+    @field_validator("edges")
+    @classmethod
+    def _name_features(cls, edges: tuple[str, ...]) -> tuple[str, ...]:
+        for edge in edges:
+            known_feature(_split(edge)[0])
+        return edges
+
+    @property
+    def sources(self) -> set[str]:
+        return {_split(edge)[0] for edge in self.edges}
+
+    def existing(self, weights: Mapping[str, float]) -> dict[str, float]:
+        return {source: weight for source, weight in weights.items() if abs(weight) > self.edge_threshold}
+
+    def missing(self, weights: Mapping[str, float]) -> list[str]:
+        """The wanted edges that the model lacks, or has with the other sign."""
+        existing = self.existing(weights)
+        wanted = zip(self.edges, map(_split, self.edges), strict=True)
+        return [
+            edge for edge, (source, sign) in wanted if source not in existing or existing[source] * sign < 0
+        ]
+
+    def is_open(self, weights: Mapping[str, float]) -> bool:
+        missing = len(self.missing(weights))
+        return not missing or (self.match == "any" and missing < len(self.edges))
+
+
+def _split(edge: str) -> tuple[str, int]:
+    """An edge's source and its wanted sign, 0 for either."""
+    sign = _SIGNS.get(edge[:1], 0)
+    return edge[1:] if sign else edge, sign

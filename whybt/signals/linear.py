@@ -1,0 +1,61 @@
+"""A linear model on standardised features."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from whybt.arrays import Floats
+from whybt.signals.provider import Attribution
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    features: tuple[str, ...]
+    mean: Floats
+    scale: Floats
+    weights: Floats
+    intercept: float
+
+    def score(self, rows: Floats) -> Floats:
+        # Not a matrix product, whose last bits depend on how many rows are scored at once.
+        return np.asarray(self._terms(rows).sum(axis=1) + self.intercept)
+
+    def attribute(self, row: Floats) -> Attribution:
+        """Exact interventional SHAP values, with the fitted rows as the background."""
+        return Attribution("linear, exact", self.intercept, self._terms(row), self.mean)
+
+    def edges(self) -> dict[str, float]:
+        return dict(zip(self.features, self.weights.tolist(), strict=True))
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "kind": "linear",
+            "features": list(self.features),
+            "mean": self.mean.tolist(),
+            "scale": self.scale.tolist(),
+            "weights": self.weights.tolist(),
+            "intercept": self.intercept,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> "LinearModel":
+        mean, scale, weights = (np.array(state[name], dtype=float) for name in ("mean", "scale", "weights"))
+        return cls(tuple(state["features"]), mean, scale, weights, state["intercept"])
+
+    def _terms(self, rows: Floats) -> Floats:
+        # Adding zero turns the -0.0 of an unused feature into 0.0.
+        return np.ascontiguousarray((rows - self.mean) / self.scale * self.weights + 0.0)
+
+
+def standardise(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """The standardised rows, their means and their population deviations. A constant column becomes 0."""
+    mean = rows.mean(axis=0)
+    centred = rows - mean
+    deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(rows))
+    # Rounding leaves a constant column a tiny deviation, which must not be blown up into a feature.
+    constant = deviation <= 1e-11 * np.abs(mean)
+    scale = np.where(constant, 1.0, deviation)
+    centred[:, constant] = 0.0
+    centred /= scale
+    return centred, mean, scale
