@@ -27,14 +27,18 @@ class Candles:
     volume: Floats
 
     def __post_init__(self) -> None:
-        for name in ("time", *FIELDS):
-            getattr(self, name).flags.writeable = False
+        for column in (self.time, *self.columns.values()):
+            column.setflags(write=False)
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice) -> "Candles":
-        return Candles(self.timeframe, self.time[rows], *(getattr(self, name)[rows] for name in FIELDS))
+        return Candles(self.timeframe, self.time[rows], *[column[rows] for column in self.columns.values()])
+
+    @property
+    def columns(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in FIELDS}
 
     @cached_property
     def close_time(self) -> Ints:

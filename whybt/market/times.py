@@ -62,6 +62,9 @@ class Period:
     start: int
     end: int
 
+    def overlap(self, other: "Period") -> "Period":
+        return Period(max(self.start, other.start), min(self.end, other.end))
+
 
 def parse_period(when: str | date) -> Period:
     """The month (2020-10), day (2020-10-15) or instant (2020-10-15T04:00Z) that `when` names."""

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from whybt.settings import Names, Settings
-from whybt.signals.features import known_feature
+from whybt.signals.catalogue import known_feature
 
 _SIGNS = {"+": 1, "-": -1}
 
@@ -37,7 +37,7 @@ class CausalFilter(Settings):
     def existing(self, weights: Mapping[str, float]) -> dict[str, float]:
         return {source: weight for source, weight in weights.items() if abs(weight) > self.edge_threshold}
 
-    def missing(self, weights: Mapping[str, float]) -> list[str]:
+    def _missing(self, weights: Mapping[str, float]) -> list[str]:
         """The wanted edges that the model lacks, or has with the other sign."""
         existing = self.existing(weights)
         wanted = zip(self.edges, map(_split, self.edges), strict=True)
@@ -46,8 +46,16 @@ class CausalFilter(Settings):
         ]
 
     def is_open(self, weights: Mapping[str, float]) -> bool:
-        missing = len(self.missing(weights))
+        missing = len(self._missing(weights))
         return not missing or (self.match == "any" and missing < len(self.edges))
+
+    def describe(self, weights: Mapping[str, float]) -> str:
+        """A sentence on the filter's state and the weights that set it."""
+        state = "open" if self.is_open(weights) else "closed"
+        wanted = (" and " if self.match == "all" else " or ").join(self.edges)
+        size = f" above {self.edge_threshold:g} in size" if self.edge_threshold else ""
+        found = ", ".join(f"{source}={weights[source]:.3g}" for source in sorted(self.sources))
+        return f"The filter is {state}: it needs an edge from {wanted}{size}, and the model has {found}."
 
 
 def _split(edge: str) -> tuple[str, int]:

@@ -1,26 +1,18 @@
-"""The features, each defined once and computed by TA-Lib in bulk or candle by candle."""
+"""Each feature's formula, stated once and computed by TA-Lib in bulk or candle by candle."""
 
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import talib
+from talib import abstract
 
 from whybt.arrays import Floats
-from whybt.errors import InputError, suggest
 from whybt.market.candles import FIELDS, Candles
-
-
-@dataclass(frozen=True)
-class Feature:
-    """`unit` is "quote" or "base" for an amount of that asset, and "index" for a 0 to 100 scale."""
-
-    name: str
-    group: str
-    unit: Literal["quote", "base", "index"]
+from whybt.signals.catalogue import FEATURES, known_feature
 
 
 @dataclass(frozen=True)
@@ -56,28 +48,6 @@ _INDICATORS = (
     Indicator("OBV", ("close", "volume"), ("OBV",)),
 )
 
-# Price levels are nearly collinear, so their attributions are large and cancel. One group holds them all.
-_LEVELS = "Price levels"
-FEATURES = {
-    feature.name: feature
-    for feature in (
-        *(Feature(name, _LEVELS, "quote") for name in ("Open", "High", "Low", "Close")),
-        Feature("Volume", "Volume", "base"),
-        *(Feature(name, _LEVELS, "quote") for name in ("EMA_12", "EMA_26", "EMA_50", "EMA_200")),
-        *(Feature(name, "Trend", "quote") for name in ("MACD", "MACD_Signal", "MACD_diff")),
-        *(Feature(name, "Oscillators", "index") for name in ("RSI_7", "RSI_14", "Stoch_RSI")),
-        *(Feature(name, _LEVELS, "quote") for name in ("Bollinger_u", "Bollinger_l", "Bollinger_m")),
-        Feature("ATR", "Volatility", "quote"),
-        Feature("OBV", "Volume", "base"),
-    )
-}
-
-
-def known_feature(name: str) -> str:
-    if name not in FEATURES:
-        raise InputError(f"{name!r} is not a feature. {suggest(name, FEATURES)}")
-    return name
-
 
 class FeatureSet:
     """Chosen features, in the order of the columns that every method returns."""
@@ -91,16 +61,13 @@ class FeatureSet:
     @property
     def warm_up(self) -> int:
         """How many candles come before the first complete row."""
-        from talib import abstract
-
-        return max(
-            (int(abstract.Function(each.function, **each.parameters).lookback) for each in self.indicators),
-            default=0,
-        )
+        describe = abstract.Function  # type: ignore[attr-defined]
+        lookbacks = [describe(each.function, **each.parameters).lookback for each in self.indicators]
+        return int(max(lookbacks, default=0))
 
     def table(self, candles: Candles) -> Floats:
         """One read-only row for each candle, NaN during warm-up. A row uses no later candle."""
-        computed = [getattr(candles, name) for name in FIELDS]
+        computed = list(candles.columns.values())
         for each in self.indicators:
             outputs = getattr(talib, each.function)(*_inputs(each, candles), **each.parameters)
             computed.extend(outputs if len(each.outputs) > 1 else [outputs])
@@ -130,11 +97,11 @@ class FeatureStream:
 
     def update(self, candles: Candles) -> Floats:
         """Take in the candles that closed next, and return their rows."""
-        return self._rows("update", {name: getattr(candles, name) for name in FIELDS})
+        return self._rows("update", candles.columns)
 
     def skip(self, candles: Candles) -> None:
         """`update` without the cost of collecting rows."""
-        columns = {name: getattr(candles, name).tolist() for name in FIELDS}
+        columns = {name: column.tolist() for name, column in candles.columns.items()}
         for each, handle in self._handles:
             deque(map(handle.update, *(columns[name] for name in each.inputs)), maxlen=0)
 

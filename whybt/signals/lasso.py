@@ -14,7 +14,8 @@ _DAMPING = 1e-13
 def damped(hessian: Floats) -> Floats:
     """`hessian` made safely invertible, as `solve_lasso` needs it."""
     size = len(hessian)
-    return hessian + np.eye(size) * (_DAMPING * hessian.trace() / max(size, 1) + np.finfo(float).tiny)
+    damping = max(_DAMPING * float(hessian.trace()) / size, 1e-30)
+    return hessian + np.eye(size) * damping
 
 
 def solve_lasso(hessian: Floats, gradient: Floats, start: Floats, penalty: Floats) -> Floats:

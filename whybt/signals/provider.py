@@ -2,10 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, overload
 
 from whybt.arrays import Bools, Floats
 from whybt.signals.features import FeatureSet
+
+
+@overload
+def is_up(score: float) -> bool: ...
+@overload
+def is_up(score: Floats) -> Bools: ...
+def is_up(score: float | Floats) -> bool | Bools:
+    """The signal. Log-odds above 0 are a probability above 0.5."""
+    return score > 0
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from pydantic import Field, field_validator, model_validator
 from whybt.errors import InputError
 from whybt.settings import Names, Settings
 from whybt.signals.buy_and_hold import BuyAndHold
-from whybt.signals.features import FEATURES, FeatureSet, known_feature
+from whybt.signals.catalogue import FEATURES, known_feature
+from whybt.signals.features import FeatureSet
 from whybt.signals.notears import NotearsLinear
 from whybt.signals.provider import Provider
 

@@ -84,7 +84,10 @@ class WalkForward:
 
     def periods(self, trading: Period) -> list[Period]:
         """The refit periods in which `trading` has a decision."""
-        return [each for each in self._refit.cover(trading) if len(self.table[self.candles.decided_in(each)])]
+        candles = self.candles
+        return [
+            each for each in self._refit.cover(trading) if candles[candles.decided_in(each.overlap(trading))]
+        ]
 
     def fit(self, period: Period) -> Fit:
         training, validation = self._schedule.windows(period.start)
@@ -114,8 +117,9 @@ class WalkForward:
         rows = self.table[chosen]
         if len(rows) < self._provider.min_rows:
             raise InputError(
-                f"Too little history: the data has {len(rows)} candles to train on from {readable(window.start)} "
-                f"to {readable(window.end)}, and the model needs {self._provider.min_rows}. "
+                f"Too little history: the data has {len(rows)} candles to train on from "
+                f"{readable(window.start)} to {readable(window.end)}, "
+                f"and the model needs {self._provider.min_rows}. "
                 "Use data that covers this span, or lengthen walk_forward.train."
             )
         return rows, self.candles.rose(chosen)

@@ -1,20 +1,7 @@
-"""The trading rule as pure functions: long only, all in or all out."""
+"""The trading rule as a pure function: long only, all in or all out."""
 
-from typing import Literal, overload
-
-from whybt.arrays import Bools, Floats
-
-Action = Literal["buy", "sell", "hold"]
-Reason = Literal["signal", "filter_closed", "already_long", "already_flat", "below_minimum"]
-
-
-@overload
-def is_up(score: float) -> bool: ...
-@overload
-def is_up(score: Floats) -> Bools: ...
-def is_up(score: float | Floats) -> bool | Bools:
-    """Whether to be long after this score. Log-odds above 0 are a probability above 0.5."""
-    return score > 0
+from whybt.ledger.records import Action, Reason
+from whybt.signals.provider import is_up
 
 
 def decide(score: float, *, filter_open: bool, long: bool) -> tuple[Action, Reason]:

@@ -7,7 +7,7 @@ import numpy as np
 from whybt.arrays import Floats, Ints
 from whybt.market.candles import Candles
 from whybt.market.costs import AccountSettings, Costs
-from whybt.strategies.rules import is_up
+from whybt.signals.provider import is_up
 
 
 class Trials(NamedTuple):

@@ -1,0 +1,139 @@
+"""A stored run, as pandas frames. Heavy libraries load only in the methods that compute."""
+
+import os
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from io import BytesIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from whybt.errors import InputError, suggest
+from whybt.ledger.entries import Entry, trade_entries
+from whybt.ledger.export import Format, What, export, frame
+from whybt.ledger.location import RunLocation, ledger_path
+from whybt.ledger.reader import Ledger
+from whybt.ledger.records import Fill
+from whybt.market.times import parse_period
+from whybt.reports.story import tell
+from whybt.reports.views import summary_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from whybt.research.results import Results
+
+
+@dataclass(frozen=True, repr=False)
+class Explained:
+    """One decision's explanation. Print it for the story; `entry` has every figure."""
+
+    entry: Entry
+
+    def __repr__(self) -> str:
+        return tell(self.entry)
+
+    def shap(self) -> "pd.DataFrame":
+        """Each feature's SHAP value, its input and its typical input."""
+        import pandas as pd
+
+        stored = self.entry["shap"] or {}
+        columns = {"shap": "values", "input": "inputs", "typical": "typical"}
+        return pd.DataFrame({column: stored.get(key, {}) for column, key in columns.items()})
+
+    def edges(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.entry["edges"], columns=["source", "weight", "needed_by_filter"])
+
+
+class Run:
+    """A finished run, opened read-only. Print it for the summary."""
+
+    def __init__(self, location: RunLocation) -> None:
+        self.ledger = Ledger(ledger_path(location))
+
+    def __str__(self) -> str:
+        return summary_text(self.summary())
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.ledger.path)!r})"
+
+    def summary(self) -> dict[str, Any]:
+        """The document that `whybt backtest --json` prints."""
+        return self._results.summary()
+
+    def trades(self) -> "pd.DataFrame":
+        return frame(self.ledger, "trades")
+
+    def decisions(self) -> "pd.DataFrame":
+        return frame(self.ledger, "decisions")
+
+    def months(self) -> "pd.DataFrame":
+        """Each month's trial and classification scores."""
+        import pandas as pd
+
+        return pd.DataFrame(self._results.months)
+
+    def equity(self) -> "pd.DataFrame":
+        """The value of the account and of buy-and-hold at each close."""
+        import pandas as pd
+
+        account, holding = self._results.account, self._results.buy_and_hold
+        closes = pd.to_datetime(account.candles.close_time, unit="ms", utc=True).rename("time")
+        return pd.DataFrame({"account": account.value, "buy_and_hold": holding.value}, index=closes)
+
+    def explain(self, trade_id: int | None = None, *, at: str | date | None = None) -> Explained:
+        """Why a trade happened, or what was decided `at` a time and why."""
+        if at is not None and trade_id is None:
+            from whybt.engine.recall import entry_at
+
+            return Explained(entry_at(self.ledger, parse_period(at)))
+        if trade_id is None or at is not None:
+            raise InputError("Give either a trade's id or a time (--at).")
+        last = self.ledger.first(Fill, newest=True)
+        if not last or not 1 <= trade_id <= last.id:
+            has = f"trades 1 to {last.id}" if last else "no trades; --at TIME tells why"
+            raise InputError(f"There is no trade {trade_id}. This run has {has}.")
+        return Explained(trade_entries(self.ledger, id=int(trade_id))[0])
+
+    def graph(self, at: str | date) -> "pd.DataFrame":
+        """Every edge in the causal graph of the model that decided `at` a time."""
+        import pandas as pd
+
+        from whybt.engine.recall import graph_at
+
+        edges = graph_at(self.ledger, parse_period(at))["edges"]
+        return pd.DataFrame(edges, columns=["source", "target", "weight"])
+
+    def export(
+        self,
+        out: str | os.PathLike[str],
+        *,
+        what: What = "trades",
+        format: Format | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Write a file. The format defaults to the one that its name ends in, or else JSON Lines."""
+        path, content = Path(out).expanduser(), BytesIO()
+        by_name: dict[str, Format] = {f".{name}": name for name in get_args(Format)}
+        format = format or by_name.get(path.suffix.lower(), "jsonl")
+        for value, choices in ((what, get_args(What)), (format, get_args(Format))):
+            if value not in choices:
+                raise InputError(f"Cannot export {value!r}. {suggest(value, choices)}")
+        if path.exists() and path.samefile(self.ledger.path):
+            raise InputError(f"{path} is the run's own ledger. Choose another file.")
+        export(self.ledger, what, format, content)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb" if overwrite else "xb") as file:
+                file.write(content.getbuffer())
+        except OSError as error:
+            hint = " Replace it with --overwrite." if path.is_file() and not overwrite else ""
+            raise InputError(f"Cannot write {path}: {error.strerror}.{hint}") from None
+
+    @cached_property
+    def _results(self) -> "Results":
+        from whybt.research.results import Results
+
+        return Results(self.ledger)

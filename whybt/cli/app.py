@@ -1,0 +1,40 @@
+"""The whybt command."""
+
+import sys
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from whybt.cli import data, reading, running
+from whybt.errors import InputError
+from whybt.reports.terminal import say
+
+app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(running.app)
+app.add_typer(reading.app)
+app.add_typer(data.app, name="data")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"whybt {version('whybt')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Backtest a strategy, and see why each trade happened."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="whybt")
+    except InputError as error:
+        say(f"Error: {error}", error=True)
+        sys.exit(2)

@@ -1,0 +1,68 @@
+"""Commands that start a run or prepare one."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+import whybt
+from whybt.cli.options import AsJson, Out, Overrides, Overwrite
+from whybt.reports.terminal import print_json, say
+
+app = Typer()
+
+
+@app.command()
+def demo(
+    out: Out = None,
+    seed: Annotated[int, Option(min=0, help="The seed of the synthetic market.")] = 0,
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run the whole Open-filter job offline, on a synthetic market."""
+    run = whybt.demo(seed=seed, out=out, overrides=overrides or (), overwrite=overwrite)
+    _report(run, as_json=as_json, with_last_trade=True)
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(help="Where to write them.")] = Path()) -> None:
+    """Write the ready configs. Existing files are left alone."""
+    from whybt.engine.presets import write_presets
+
+    written, kept = write_presets(folder)
+    say("\n".join([*(f"Wrote {path}" for path in written), *(f"Kept your {path}" for path in kept)]))
+
+
+@app.command()
+def backtest(
+    config: Annotated[Path | None, Argument(help="A TOML config. Default: the Open-filter strategy.")] = None,
+    data: Annotated[str | None, Option(metavar="FILE", help="A file, folder or glob of candles.")] = None,
+    start: Annotated[str | None, Option(metavar="YYYY-MM", help="First month or day to trade.")] = None,
+    end: Annotated[str | None, Option(metavar="YYYY-MM", help="Last month or day to trade.")] = None,
+    out: Out = None,
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a strategy on candles, and explain every trade."""
+    run = whybt.backtest(
+        config, data=data, start=start, end=end, out=out, overrides=overrides or (), overwrite=overwrite
+    )
+    _report(run, as_json=as_json, with_last_trade=False)
+
+
+def _report(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> None:
+    from whybt.ledger.location import LEDGER_FILE
+    from whybt.reports.views import summary_text
+
+    summary = run.summary()
+    if as_json:
+        return print_json(summary)
+    say(summary_text(summary))
+    if with_last_trade and summary["account"]["trades"]:
+        say(f"\n{run.explain(summary['account']['trades'])}")
+    path = run.ledger.path
+    location = shlex.quote(str(path.parent if path.name == LEDGER_FILE else path))
+    return say(f"\nNext: whybt trades {location}\n      whybt explain {location} 1")

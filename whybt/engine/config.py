@@ -1,0 +1,131 @@
+"""The config: a TOML file and overrides, checked against each part's settings."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Self, get_args
+
+from pydantic import Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from whybt.errors import InputError, suggest
+from whybt.explainers.hooks import ExplainSettings
+from whybt.market.costs import AccountSettings
+from whybt.market.settings import DataSettings
+from whybt.settings import Settings
+from whybt.signals.causal_filter import CausalFilter
+from whybt.signals.search import AlphaSearch
+from whybt.signals.settings import ModelSettings
+from whybt.signals.walk_forward import Schedule
+
+
+class Config(Settings):
+    """All settings. The defaults are the Open-filter strategy."""
+
+    data: DataSettings = Field(default_factory=DataSettings)
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    walk_forward: Schedule = Field(default_factory=Schedule)
+    search: AlphaSearch = Field(default_factory=AlphaSearch)
+    filter: CausalFilter = Field(default_factory=CausalFilter)
+    account: AccountSettings = Field(default_factory=AccountSettings)
+    explain: ExplainSettings = Field(default_factory=ExplainSettings)
+
+    @model_validator(mode="after")
+    def _filter_can_open(self) -> Self:
+        if absent := self.filter.sources - set(self.model.build().features.names):
+            raise InputError(
+                f"filter.edges asks for {min(absent)}, which is not a feature of this model. "
+                "Add it to model.features, or set filter.edges = [] for no filter."
+            )
+        return self
+
+
+SECTIONS: dict[str, Any] = {name: field.annotation for name, field in Config.model_fields.items()}
+ConfigSource = Config | str | os.PathLike[str] | None
+
+
+def load_config(source: ConfigSource = None, overrides: Iterable[str] | Mapping[str, Any] = ()) -> Config:
+    """Read a config, and apply overrides such as "account.fee=0" or {"account.fee": 0}."""
+    if isinstance(source, Config):
+        document = source.model_dump()
+    else:
+        document = {} if source is None else _read(Path(source))
+    for key, value in (
+        overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
+    ):
+        section, dot, name = key.partition(".")
+        if dot and isinstance(document.setdefault(section, {}), dict):
+            document[section][name] = value
+        else:
+            document[section] = value
+    try:
+        return Config.model_validate(document)
+    except ValidationError as error:
+        raise InputError("\n".join(map(_describe, error.errors()))) from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"Cannot read the config {path}: {error.strerror}. whybt init writes ready ones."
+        ) from None
+    except UnicodeDecodeError:
+        raise InputError(f"The config {path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        hint = "" if path.suffix == ".toml" else " Candles go after --data."
+        raise InputError(f"The config {path} is not valid TOML: {error}.{hint}") from None
+    data = document.get("data")
+    if isinstance(data, dict) and isinstance(data.get("file"), str):
+        data["file"] = str(path.parent / Path(data["file"]).expanduser())
+    return document
+
+
+def _parse_override(text: str) -> tuple[str, Any]:
+    key, equals, value = map(str.strip, text.partition("="))
+    if not equals:
+        raise InputError(f"--set {text} has no value. Write it like --set account.fee=0.0006.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        # Shells strip quotes, so text and lists of text usually arrive bare.
+        return key, value.removeprefix("[").removesuffix("]")
+
+
+def _describe(error: ErrorDetails) -> str:
+    place = [str(part) for part in error["loc"][:2]]
+    key, value = ".".join(place), error["input"]
+    match error["type"]:
+        case "extra_forbidden" if len(place) == 1 and isinstance(value, dict):
+            return f"[{key}] is not a section. {suggest(key, SECTIONS)}"
+        case "extra_forbidden":
+            return f"{key} is not a setting. {_nearest_setting(place)}"
+        case "model_type":
+            return f"{key} is a section, not a setting. It holds {', '.join(SECTIONS[key].model_fields)}."
+        case "literal_error":
+            return f"{key}: {value!r} is not allowed. {suggest(value, _choices(*place))}"
+        case "value_error":
+            return f"{key}: {error['ctx']['error']}".removeprefix(": ")
+        case "tuple_type":
+            return f"{key}: {value!r} should be a list of names."
+    return f"{key}: {value!r} {error['msg'].removeprefix('Input ')}."
+
+
+def _nearest_setting(place: list[str]) -> str:
+    """A right name in the wrong section is the likeliest slip, and then a misspelt one."""
+    homes = {name: section for section, settings in SECTIONS.items() for name in settings.model_fields}
+    name = place[-1].casefold()
+    if name in homes:
+        return f"Did you mean '{homes[name]}.{name}'?"
+    if len(place) == 2:
+        return suggest(name, SECTIONS[place[0]].model_fields)
+    return suggest(name, [f"{section}.{setting}" for setting, section in homes.items()])
+
+
+def _choices(section: str, name: str) -> list[str]:
+    options = get_args(SECTIONS[section].model_fields[name].annotation)
+    return [
+        choice for option in options for choice in get_args(option) or [option] if isinstance(choice, str)
+    ]

@@ -1,0 +1,65 @@
+"""The ready configs, written out with every setting's description."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from whybt.engine.config import SECTIONS, load_config
+from whybt.errors import InputError
+
+PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
+    "open_filter": ("Trade only in months whose causal graph has the edge Open -> target.", {}),
+    "no_filter": ("The same model as open_filter, traded in every month.", {"filter.edges": []}),
+    "buy_and_hold": (
+        "Buy at the first open and hold.",
+        {"model.provider": "buy_and_hold", "filter.edges": []},
+    ),
+}
+
+# Shown, commented out, for the settings that are unset by default.
+_EXAMPLES = {
+    "file": "BTCUSDT_4h.csv",
+    "symbol": "BTC/USDT",
+    "timeframe": "4h",
+    "history_start": "2018-01-01",
+    "start": "2020-10",
+    "end": "2025-09",
+    "date_order": "day_first",
+}
+_WIDTH = 100
+
+
+def render(name: str) -> str:
+    purpose, overrides = PRESETS[name]
+    lines = [f"# {purpose}", f"# Run it with: whybt backtest {name}.toml --data FILE"]
+    for section, values in load_config(None, overrides).model_dump().items():
+        lines += ["", *_comment(SECTIONS[section].__doc__), f"[{section}]"]
+        for key, value in values.items():
+            lines += _comment(SECTIONS[section].model_fields[key].description)
+            lines += _assignment(key, value)
+    return "\n".join(lines) + "\n"
+
+
+def write_presets(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Write the ready configs that `folder` lacks. Returns the files written and the files left alone."""
+    paths = {name: folder / f"{name}.toml" for name in PRESETS}
+    kept = [path for path in paths.values() if path.exists()]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, path in paths.items():
+            if path not in kept:
+                path.write_text(render(name), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {error.filename}: {error.strerror}.") from None
+    return [path for path in paths.values() if path not in kept], kept
+
+
+def _comment(text: str) -> list[str]:
+    return textwrap.wrap(text, _WIDTH, initial_indent="# ", subsequent_indent="# ")
+
+
+def _assignment(key: str, value: object) -> list[str]:
+    if value is None:
+        return [f"# {key} = {json.dumps(_EXAMPLES[key])}"]
+    return textwrap.wrap(f"{key} = {json.dumps(value)}", _WIDTH, subsequent_indent="    ")

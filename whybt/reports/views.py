@@ -1,0 +1,139 @@
+"""A run's summary, trade log and causal graph as text."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from whybt.ledger.entries import Entry
+from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, number, table
+
+_ACCOUNT_ROWS = (
+    ("Final value", "final_value", ",.2f"),
+    ("Return", "return", "+.2%"),
+    ("CAGR", "cagr", "+.2%"),
+    ("Sharpe", "sharpe", ".2f"),
+    ("Sortino", "sortino", ".2f"),
+    ("Max drawdown", "max_drawdown", ".2%"),
+    ("Exposure", "exposure", ".1%"),
+    ("Fees", "fees", ",.2f"),
+    ("Round trips", "round_trips", ","),
+)
+_TRIAL_ROWS = (
+    ("Months traded", "months", ","),
+    ("Mean return in those months", "mean_return", "+.2%"),
+    ("Buy-and-hold in those months", "buy_and_hold", "+.2%"),
+    ("Mean over all months, idle as 0", "mean_return_all_months", "+.2%"),
+    ("Win rate", "win_rate", ".1%"),
+    ("Buy-and-hold's win rate", "buy_and_hold_win_rate", ".1%"),
+    ("Round trips a month", "round_trips", ".1f"),
+)
+_CLASSIFICATION_ROWS = tuple(
+    (key.capitalize(), key, ".3f") for key in ("accuracy", "precision", "recall", "f1")
+)
+
+
+def summary_text(summary: dict[str, Any]) -> str:
+    quote, trials = summary["symbol"].split("/")[1], summary["trials"]
+    accounts = {"Strategy": summary["account"], "Buy-and-hold": summary["buy_and_hold"]}
+    columns = {"No filter": trials["without_filter"]}
+    if summary["settings"]["filter"]["edges"]:
+        columns = {"With filter": trials["with_filter"]} | columns
+    parts = [
+        [SYNTHETIC] if summary["synthetic"] else [],
+        [
+            f"{summary['symbol']} {summary['timeframe']} from {summary['source']}, "
+            f"{moment(summary['start'])} to {moment(summary['end'])} UTC",
+            _verdict(summary["account"]["return"], summary["buy_and_hold"]["return"]),
+        ],
+        _comparison(f"Account, in {quote}", accounts, _ACCOUNT_ROWS),
+        _comparison("Monthly trials, each from a flat start", columns, _TRIAL_ROWS),
+        _comparison("Calls on the next close, monthly means", columns, _CLASSIFICATION_ROWS),
+        _notes(summary),
+        [f"Ledger: {summary['ledger']}", f"Head digest: {summary['head']}"],
+    ]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def trades_text(trades: Sequence[Entry], *, synthetic: bool) -> str:
+    header = (
+        "id",
+        "filled (UTC)",
+        "side",
+        "price",
+        "quantity",
+        "reason",
+        "P(up)",
+        "main driver",
+        "same signal",
+    )
+    lines = table([header, *map(_trade_row, trades)], "><<>><><<") if trades else ["This run made no trades."]
+    return "\n".join([SYNTHETIC, "", *lines] if synthetic else lines)
+
+
+def graph_text(graph: dict[str, Any]) -> str:
+    parents = defaultdict(list)
+    for edge in sorted(graph["edges"], key=lambda edge: (edge["target"] != "target", -abs(edge["weight"]))):
+        parents[edge["target"]].append(f"{edge['source']}={edge['weight']:+.3g}")
+    title = (
+        f"{graph['symbol']}, model {graph['model']['hash'][:12]}: {len(graph['edges'])} edges (standardised)"
+    )
+    rows = [(node, "<-", ", ".join(sources)) for node, sources in parents.items()]
+    return "\n".join(
+        [*([SYNTHETIC, ""] if graph["synthetic"] else []), title, *(table(rows, "<<<") if rows else [])]
+    )
+
+
+def _verdict(strategy: float, holding: float) -> str:
+    def outcome(change: float) -> str:
+        return f"{'lost' if change < 0 else 'made'} {abs(change):.1%}"
+
+    return f"After costs the strategy {outcome(strategy)}. Buy-and-hold {outcome(holding)}."
+
+
+def _comparison(title: str, columns: dict[str, Any], rows: Sequence[tuple[str, str, str]]) -> list[str]:
+    body = [
+        (f"  {label}", *(number(column[key], layout).rjust(12) for column in columns.values()))
+        for label, key, layout in rows
+    ]
+    return [line[2:] for line in table([(title.ljust(38), *columns), *body], "<" + ">" * len(columns))]
+
+
+def _notes(summary: dict[str, Any]) -> list[str]:
+    partial = [month["month"] for month in summary["months"] if not month["whole_month"]]
+    counts = {
+        "Gaps in the candles, left unfilled": len(summary["gaps"]),
+        "Months that the run covers only in part": ", ".join(partial),
+        "Orders that did not fill": summary["unfilled_orders"],
+        "Explanations that failed": summary["failed_explanations"],
+    }
+    return [*summary["notes"], *(f"{label}: {count}." for label, count in counts.items() if count)]
+
+
+def _trade_row(trade: Entry) -> tuple[str, ...]:
+    driver = band = ""
+    if trade["shap"] and trade["reason"] == "signal":
+        direction = 1 if trade["side"] == "buy" else -1
+        pushes = trade["shap"]["groups"] | {"Base value": trade["shap"]["base_value"]}
+        driver = max(pushes, key=lambda group: direction * pushes[group])
+    if trade["what_if"]:
+        low, high = (edge and amount(edge) for edge in trade["what_if"]["close_band"])
+        band = (
+            f"{low} to {high}"
+            if low and high
+            else f"above {low}"
+            if low
+            else f"below {high}"
+            if high
+            else "any"
+        )
+    return (
+        str(trade["id"]),
+        moment(trade["filled_at"]),
+        trade["side"],
+        amount(trade["price"]),
+        amount(trade["quantity"]),
+        trade["reason"].replace("_", " "),
+        chance(trade["score"]),
+        driver,
+        band,
+    )
