@@ -1,31 +1,80 @@
-"""From a file to candles."""
+"""From a file, folder or DataFrame to candles."""
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import PurePath
 
-import numpy as np
 import pandas as pd
 
-from whybt.market.candles import FIELDS, Candles
+from whybt.errors import InputError
+from whybt.market.candles import Candles
+from whybt.market.files.rows import Rows, parse_rows
+from whybt.market.files.series import Series, in_order, to_candles, without_duplicates, without_impossible
+from whybt.market.files.sources import File, find_files
+from whybt.market.files.structured import read_frame
 from whybt.market.files.symbols import symbol_in
+from whybt.market.files.table import MAX_ROWS, Notes, check_size
 from whybt.market.settings import DataSettings
 
 
 @dataclass(frozen=True)
 class Reading:
+    """Candles at their source's own timeframe, and what reading them took."""
+
     candles: Candles
     notes: tuple[str, ...]
+    """Sentences to show the user: what was dropped, chosen or moved."""
     symbol: str | None
+    """BASE/QUOTE, where the file's name plainly holds a pair."""
+    duplicates: int
+    """How many rows were dropped as exact repeats."""
+    impossible: int
+    """How many impossible candles were dropped."""
 
 
 def read_candles(
     source: str | os.PathLike[str] | pd.DataFrame,
-    settings: DataSettings = DataSettings(),  # noqa: B008
+    settings: DataSettings = DataSettings(),  # noqa: B008 - frozen
 ) -> Reading:
-    frame = source if isinstance(source, pd.DataFrame) else pd.read_csv(source, float_precision="round_trip")
-    frame = frame.rename(columns=str.lower)
-    time = pd.DatetimeIndex(pd.to_datetime(frame.iloc[:, 0], utc=True)).as_unit("ms").to_numpy("int64")
-    values = (np.array(frame[name], dtype=np.float64) for name in FIELDS)
-    symbol = None if isinstance(source, pd.DataFrame) else symbol_in(Path(source).name)
-    return Reading(Candles(int(np.diff(time).min()), time, *values), (), symbol)
+    """Read candles from a file, zip archive, folder, glob or DataFrame.
+
+    Only `date_order` and `drop_impossible` of the settings apply. Input that is damaged or ambiguous
+    raises InputError, which names the line, the cause and the remedy.
+    """
+    notes = Notes()
+    symbol = None
+    parts: list[Rows] = []
+    if isinstance(source, pd.DataFrame):
+        parts.append(parse_rows(read_frame("The DataFrame", source), settings.date_order, notes))
+    else:
+        name = os.fspath(source)
+        files = find_files(name)
+        symbol = _common_symbol(files) or symbol_in(PurePath(name).name)
+        if len(files) > 1:
+            notes.say(f"Joined {len(files):,} files.")
+        for file in files:
+            parts.append(parse_rows(file.table(notes), settings.date_order, notes))
+            check_size(name, sum(len(part.time) for part in parts), MAX_ROWS, "rows or more")
+
+    series = Series.join(parts)
+    rows = len(series)
+    series = in_order(without_impossible(series, settings.drop_impossible), notes)
+    possible = len(series)
+    series = without_duplicates(series)
+    duplicates = possible - len(series)
+    candles = to_candles(series, settings.drop_impossible, notes)
+    impossible = rows - duplicates - len(candles)
+    notes.count(duplicates, "Dropped {n} exact duplicate{s}.")
+    notes.count(impossible, "Dropped {n} impossible candle{s}.")
+    return Reading(candles, notes.sentences(), symbol, duplicates, impossible)
+
+
+def _common_symbol(files: list[File]) -> str | None:
+    names = {symbol: file.name for file in files if (symbol := symbol_in(PurePath(file.name).name))}
+    if len(names) > 1:
+        (first, first_name), (second, second_name), *_ = names.items()
+        raise InputError(
+            f"{first_name} holds {first} and {second_name} holds {second}. "
+            "Name one file, or a glob that matches one symbol."
+        )
+    return next(iter(names), None)
