@@ -81,12 +81,13 @@ def _run(
     explainers: Mapping[str, Explainer] | None,
     progress: bool,
 ) -> Run:
-    path = ledger_path(_new_folder(history) if out is None else out)
+    out = _new_folder(history) if out is None else out
+    path = ledger_path(out)
     if not overwrite:
         refuse_existing(path)
     with progress_bars(enabled=progress) as report:
         replay(config, history, path, overwrite=overwrite, explainers=explainers, progress=report)
-    return Run(path)
+    return Run(out)
 
 
 def _new_folder(history: History) -> Path:

@@ -64,5 +64,5 @@ def _report(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> None:
     if with_last_trade and summary["account"]["trades"]:
         say(f"\n{run.explain(summary['account']['trades'])}")
     path = run.ledger.path
-    location = shlex.quote(str(path.parent if path.name == LEDGER_FILE else path))
+    location = shlex.quote(str(path.parent) if path.name == LEDGER_FILE else f"sqlite:///{path}")
     return say(f"\nNext: whybt trades {location}\n      whybt explain {location} 1")

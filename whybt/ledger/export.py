@@ -15,8 +15,9 @@ Format = Literal["jsonl", "csv", "parquet"]
 
 # So that a run without trades still gives a table with the columns that scripts rely on.
 _TRADE_COLUMNS = (
-    *("id", "symbol", "decided_at", "filled_at", "side", "price", "quantity", "value", "fee", "fee_currency"),
-    *("cash_after", "position_after", "reason", "score", "model", "shap", "what_if", "edges"),
+    *("id", "symbol", "synthetic", "decided_at", "action", "reason", "score", "filter_open", "filled_at"),
+    *("side", "fee_currency", "price", "quantity", "value", "fee", "cash_after", "position_after", "model"),
+    *("shap", "what_if", "edges", "edges_note", "custom", "failed"),
 )
 _TIMES = ("decided_at", "filled_at")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

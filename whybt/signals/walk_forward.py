@@ -31,11 +31,11 @@ class Schedule(Settings):
     refit: str = "1 month"
     """How long each model trades."""
 
-    @field_validator("train", "validation", "refit")
+    @field_validator("train", "validation", "refit", mode="before")
     @classmethod
-    def _is_a_span(cls, text: str) -> str:
-        Span.parse(text)
-        return text
+    def _is_a_span(cls, value: object) -> object:
+        Span.parse(str(value))
+        return value
 
     def windows(self, fitted_at: int) -> tuple[Period, Period]:
         """The training and the validation window of a model fitted at `fitted_at`."""

@@ -1,0 +1,64 @@
+"""The replay of given signals, against backtrader with PandasData and its default broker and observers."""
+
+from tempfile import TemporaryDirectory
+
+import backtrader as bt
+import pandas as pd
+
+import whybt
+from benchmarks.timing import race, report
+from whybt.engine.replay import trade
+from whybt.ledger.records import Decision, Fill, Record
+from whybt.market.costs import AccountSettings
+from whybt.strategies.strategy import Signal
+
+
+class Stock(bt.Strategy):
+    def __init__(self, up: list[bool], fills: list[int]) -> None:
+        self.up, self.fills = up, fills
+
+    def next(self) -> None:
+        bar = len(self) - 1
+        if bar == len(self.up):
+            return
+        if self.up[bar] and not self.position:
+            # With all of the cash, the stock broker rejects the order for margin.
+            self.buy(size=0.98 * self.broker.getcash() / self.data.close[0])
+        elif not self.up[bar] and self.position:
+            self.close()
+
+    def notify_order(self, order: bt.Order) -> None:
+        if order.status == order.Completed:
+            self.fills.append(order.ref)
+
+
+def compare(file: str) -> None:
+    for name, overrides in (("Open filter", []), ("no filter", ["filter.edges=[]"])):
+        with TemporaryDirectory() as out:
+            run = whybt.backtest(data=file, start="2020-10", end="2025-09", overrides=overrides, out=out)
+            _compare_signals(name, run)
+
+
+def _compare_signals(name: str, run: whybt.Run) -> None:
+    decisions = run.ledger.read(Decision)
+    candles = run.ledger.candles()[-len(decisions) - 1 :]
+    frame = pd.DataFrame(candles.columns, index=pd.to_datetime(candles.time, unit="ms"))
+    signals = {each.decided_at: Signal(each.model_id, each.score, each.filter_open) for each in decisions}
+    up = [each.filter_open and each.score > 0 for each in decisions]
+    records: list[Record] = []
+    stock_fills: list[int] = []
+
+    def ours() -> None:
+        records.clear()
+        trade(candles, "BASE/QUOTE", AccountSettings(), signals.get, records.append)
+
+    def theirs() -> None:
+        stock_fills.clear()
+        cerebro = bt.Cerebro()
+        cerebro.adddata(bt.feeds.PandasData(dataname=frame))
+        cerebro.broker.setcommission(commission=0.001)
+        cerebro.addstrategy(Stock, up=up, fills=stock_fills)
+        cerebro.run()
+
+    report(f"Replay of {len(candles):,} candles, {name}", "stock backtrader", *race(ours, theirs, rounds=7))
+    print(f"  fills: whybt {sum(isinstance(each, Fill) for each in records)}, stock {len(stock_fills)}")

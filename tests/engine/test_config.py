@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import pytest
+
+from whybt import Config, InputError, load_config
+from whybt.engine.presets import PRESETS, render
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("account.fees=0", "account.fees is not a setting. Did you mean 'fee'?"),
+        ("acount.fee=0", "[acount] is not a section. Did you mean 'account'?"),
+        ("model.fee=0", "Did you mean 'account.fee'?"),
+        ("fee=0", "Did you mean 'account.fee'?"),
+        ("account=0", "account is a section"),
+        ("search.method=TPE", "search.method: 'TPE' is not allowed. Did you mean 'tpe'?"),
+        ("data.date_order=dayfirst", "Did you mean 'day_first'?"),
+        ("filter.edges=-rsi7", "filter.edges: 'rsi7' is not a feature. Did you mean 'RSI_7'?"),
+        ("filter.edges=3", "should be a list of names"),
+        ("model.features=Close", "filter.edges asks for Open"),
+        ("account.fee=0.1", "0.1 would be 10% a side. For 0.1%, write 0.001."),
+        ("account.fee=-0.001", "account.fee: -0.001 should be greater than or equal to 0."),
+        ("account.fee=true", "account.fee: True should be a valid number."),
+        ("account.cash=nan", "should be a finite number"),
+        ("model.alpha_min=1", "alpha_min (1) is above alpha_max (0.1)"),
+        ("walk_forward.train=15", "like '15 months'"),
+        ("data.start=2020-13", "data.start: '2020-13' is not a date"),
+        ("data.symbol=BTCUSDT", "BASE/QUOTE"),
+        ("account.fee", "has no value"),
+    ],
+)
+def test_a_wrong_key_or_value_is_named(override, message):
+    with pytest.raises(InputError) as refused:
+        load_config(None, [override])
+    assert message in str(refused.value)
+
+
+@pytest.mark.parametrize("typed", ['["Open", "-RSI_7"]', "[Open, -RSI_7]", "Open,-RSI_7"])
+def test_a_list_survives_the_shell(typed):
+    assert load_config(None, [f"filter.edges={typed}"]).filter.edges == ("Open", "-RSI_7")
+
+
+def test_a_file_as_notepad_saves_it(tmp_path):
+    path = tmp_path / "mine.toml"
+    path.write_bytes(
+        b'\xef\xbb\xbf[data]\r\nfile = "a.csv"\r\nstart = 2021-03-04\r\n[account]\r\ncash = 500\r\n'
+    )
+    config = load_config(path, {"account.fee": 0})
+    assert (config.data.file, config.data.start) == (str(tmp_path / "a.csv"), "2021-03-04")
+    assert (config.account.cash, config.account.fee) == (500, 0)
+
+
+def test_broken_toml_names_the_line(tmp_path):
+    (tmp_path / "mine.toml").write_text("[account]\nfee = 0,001\n")
+    with pytest.raises(InputError, match=r"not valid TOML.*line 2"):
+        load_config(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_the_configs_folder_is_what_init_writes(name):
+    assert (CONFIGS / f"{name}.toml").read_text() == render(name)
+    assert load_config(CONFIGS / f"{name}.toml") == load_config(None, PRESETS[name][1])
+
+
+def test_the_open_filter_config_is_the_default():
+    assert load_config(CONFIGS / "open_filter.toml") == Config()

@@ -1,0 +1,53 @@
+"""Synthetic markets for tests."""
+
+import numpy as np
+import pandas as pd
+
+from whybt.engine.replay import trade
+from whybt.market.candles import Candles
+from whybt.market.costs import AccountSettings
+from whybt.market.times import HOUR, parse_period
+from whybt.strategies.strategy import Signal
+
+START = parse_period("2021-01").start
+QUICK = ("walk_forward.train=2 months", "search.trials=8", "model.alpha_max=0.03")
+
+
+def random_candles(seed, count=400, gaps=0, price=100.0, volatility=0.01):
+    """A 4 h random walk whose opens differ from the closes before them."""
+    random = np.random.default_rng(seed)
+    close = price * np.exp(random.normal(0, volatility, count).cumsum())
+    open_ = np.append(price, close[:-1]) * np.exp(random.normal(0, volatility / 4, count))
+    high = np.maximum(open_, close) * (1 + random.exponential(volatility / 2, count))
+    low = np.minimum(open_, close) / (1 + random.exponential(volatility / 2, count))
+    slots = np.delete(np.arange(count + gaps), random.choice(np.arange(1, count), gaps, replace=False))
+    return Candles(4 * HOUR, START + slots * 4 * HOUR, open_, high, low, close, random.lognormal(5, 1, count))
+
+
+def candles_at(opens, closes=None):
+    opens, closes = np.array(opens, float), np.array(closes or opens, float)
+    time = START + np.arange(len(opens)) * 4 * HOUR
+    return Candles(
+        4 * HOUR, time, opens, np.maximum(opens, closes), np.minimum(opens, closes), closes, opens * 0
+    )
+
+
+def as_frame(candles):
+    return pd.DataFrame(
+        candles.columns, index=pd.to_datetime(candles.time, unit="ms", utc=True).rename("time")
+    )
+
+
+def trade_scores(candles, scores, filter_open=None, **account):
+    """Backtrader's last value and the records, for a score on each of the first candles."""
+    states = filter_open or [True] * len(scores)
+    signals = {
+        int(time): Signal(1, float(score), state)
+        for time, score, state in zip(candles.close_time, scores, states, strict=False)
+    }
+    records = []
+    return trade(candles, "ABC/USDT", AccountSettings(**account), signals.get, records.append), records
+
+
+def only(kind, records):
+    return [record for record in records if isinstance(record, kind)]

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.markets import candles_at, only, random_candles, trade_scores
+from whybt.ledger.records import Decision, Fill, Order
+from whybt.market.costs import AccountSettings
+from whybt.strategies.trials import run_trials
+
+
+def test_every_candle_gets_a_reason_and_a_filter_exit_is_not_the_models():
+    steps = [
+        (0.0, True, "hold", "already_flat"),
+        (1, False, "hold", "filter_closed"),
+        (1, True, "buy", "signal"),
+        (1, True, "hold", "already_long"),
+        (-1, True, "sell", "signal"),
+        (1, True, "buy", "signal"),
+        (-1, False, "sell", "filter_closed"),
+        (1, True, "buy", "signal"),
+        (1, False, "sell", "filter_closed"),
+    ]
+    scores, filter_open, _, _ = zip(*steps, strict=True)
+    _, records = trade_scores(candles_at([100] * 10), scores, filter_open)
+    assert [decision[3:] for decision in only(Decision, records)] == steps
+
+
+def test_the_decision_is_stored_before_its_order_and_the_order_before_its_fill():
+    _, records = trade_scores(candles_at([100, 100]), [1])
+    assert [type(record) for record in records] == [Decision, Order, Fill]
+
+
+def test_a_trial_worked_by_hand():
+    candles = candles_at([1, 100, 110, 50, 200], [1, 105, 90, 60, 220])
+    trials = run_trials(
+        candles, slice(0, 4), np.array([[1, -1, -1, 1], [-1] * 4, [1] * 4]), AccountSettings()
+    )
+    assert trials.returns == pytest.approx([1.1 * 1.1 * 0.999**4 - 1, 0, 2.2 * 0.999**2 - 1])
+    assert trials.round_trips.tolist() == [2, 0, 1]
+
+
+@given(st.integers(0, 10**6), st.integers(8, 120), st.floats(0, 0.02), st.floats(0, 0.02))
+def test_the_array_scorer_equals_backtrader(seed, count, fee, slippage):
+    candles = random_candles(seed, count=count, gaps=2, volatility=0.03)
+    scores = np.random.default_rng(seed).normal(size=count - 1)
+    costs = {"fee": fee, "slippage": slippage, "min_order": 0.0}
+    value, records = trade_scores(candles, scores, **costs)
+    if scores[-1] > 0:
+        value *= (1 - slippage) * (1 - fee)
+    trials = run_trials(candles, slice(0, count - 1), scores[None], AccountSettings(**costs))
+    assert trials.returns[0] == pytest.approx(value / 10_000 - 1, abs=1e-12)
+    assert trials.round_trips[0] == sum(order.side == "buy" for order in only(Order, records))
