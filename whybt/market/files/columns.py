@@ -10,7 +10,7 @@ import pyarrow as pa
 from whybt.arrays import Floats
 from whybt.errors import InputError
 from whybt.market.files.symbols import CURRENCIES
-from whybt.market.files.table import Notes, Table, is_text, matches
+from whybt.market.files.table import Notes, Table, matches
 
 # Each role's names, the best first.
 _PRICES = {
@@ -20,16 +20,15 @@ _PRICES = {
     "close": ("close", "c", "closing", "closelast", "last", "price"),
 }
 _OPEN_TIMES = (
-    *("opentime", "timeopen", "opentimestamp", "opendate", "starttime", "timestart", "timeperiodstart"),
-    *("start", "unix", "unixtime", "unixtimestamp", "epoch", "timestamp", "datetime", "date", "time"),
-    *("ts", "mts", "t", "dt", "day", "index"),
+    *("opentime", "timeopen", "opentimestamp", "starttime", "timestart", "timeperiodstart", "start"),
+    *("unix", "unixtime", "unixtimestamp", "epoch", "timestamp", "datetime", "date", "time", "ts", "t"),
 )
-_CLOSE_TIMES = ("closetime", "timeclose", "closetimestamp", "endtime", "timeend", "timeperiodend", "end")
+_LIKE_A_DATE = r"\d{4}-\d\d|\w[-/. ]\w+[-/., ]+\d\d|^\s*\d{8,}\s*$"
 _VOLUMES = {"volume", "vol", "v", "volumefrom", "volumeto", "tickvol", "basevolume", "quotevolume"}
 _FILLERS = {"price", "utc", "gmt", "ms", "candle", "kline", "bar"}
 # Words that make a column something else, as in "Adj Close", "Open interest" and "Taker buy volume".
 _DERIVED = re.compile(
-    r"time|date|adj\w*|prev\w*|next|interest|change|pct|return|lag|52|[se]?ma|avg|average|taker|buy|sell"
+    r"time|ts|date|adj\w*|prev\w*|next|interest|change|pct|return|lag|52|[se]?ma|avg|average|taker|buy|sell"
 )
 
 
@@ -70,15 +69,13 @@ def find_roles(table: Table) -> Roles:
             )
     _check_one_symbol(table, names)
 
-    keys = [_key(name) for name in names]
-    times = [column for key in _OPEN_TIMES + _CLOSE_TIMES for column, k in enumerate(keys) if k == key]
-    times.sort(key=lambda column: (keys[column] == "index", column in clocks))
-    time = times[0] if times else 0
-    if any(time in columns for columns in found.values()):
-        raise InputError(f"{table.header_place}: there is no column of times. Add one, named time.")
-    clock = next((c for c in clocks if c != time and _words(names[c])[:1] in (["time"], ["hour"])), None)
+    taken = {*clocks, *(column for columns in found.values() for column in columns)}
+    time = _time_column(table, names, taken)
+    # Beside an epoch time, a clock only repeats it, perhaps in another zone.
+    is_epoch = re.search("unix|epoch|stamp|^ts?$", _key(names[time]))
+    clock = next((c for c in clocks if c != time and _is_clock_name(names[c]) and not is_epoch), None)
     prices = [found[role][0] for role in _PRICES]
-    return Roles(time, clock, prices, found["volume"], keys[time] in _CLOSE_TIMES)
+    return Roles(time, clock, prices, found["volume"], _is_close_name(names[time]))
 
 
 def choose_volume(table: Table, volumes: dict[int, Floats], prices: list[Floats], notes: Notes) -> Floats:
@@ -125,15 +122,31 @@ def _by_position(table: Table, has_clock: bool) -> Roles:
     return Roles(0, 1 if has_clock else None, list(range(first, first + 4)), volumes)
 
 
+def _time_column(table: Table, names: list[str], taken: set[int]) -> int:
+    """By its name; or else one that holds dates, as an index does; or else the first."""
+    free = {column: _key(name) for column, name in enumerate(names) if column not in taken}
+    named = [column for wanted in _OPEN_TIMES for column, key in free.items() if key == wanted]
+    dated = [column for column in free if _sample_matches(table, column, _LIKE_A_DATE)]
+    dated.sort(key=lambda column: (column > 0, not _is_close_name(names[column])))
+    if named or dated:
+        return (named or dated)[0]
+    if 0 in free or _holds_clock(table, 0):
+        return 0
+    raise InputError(f"{table.header_place}: there is no column of dates. Add one, named time.")
+
+
+def _is_close_name(name: str) -> bool:
+    return bool(re.search("clos|^end|end$", _key(name))) and not re.search("open|start", _key(name))
+
+
+def _is_clock_name(name: str) -> bool:
+    return not {"time", "hour"}.isdisjoint(_words(name)) and not _is_close_name(name)
+
+
 def _holds_clock(table: Table, column: int) -> bool:
     """Whether a column holds times of day. Ones without a colon (093000) need a name to say so."""
-    if (
-        table.names
-        and _key(table.names[column]) == "time"
-        and _sample_matches(table, column, r"^\s*\d{1,6}\s*$")
-    ):
-        return True
-    return is_text(table.columns[column]) and _sample_matches(table, column, r"^\s*\d\d?:\d\d")
+    named = table.names and _key(table.names[column]) in ("time", "hour") and column > 0
+    return _sample_matches(table, column, r"^\s*(\d\d?:\d\d|\d{1,6}\s*$)" if named else r"^\s*\d\d?:\d\d")
 
 
 def _sample_matches(table: Table, column: int, pattern: str) -> bool:

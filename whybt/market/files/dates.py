@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from whybt.arrays import Floats, Ints
 from whybt.market.files.columns import Roles
+from whybt.market.files.numbers import parse_numbers
 from whybt.market.files.table import Column, Table, is_text, matches, try_cast
 from whybt.market.times import DAY, HOUR, MINUTE, SECOND, from_datetime
 
@@ -27,17 +28,15 @@ _CLOCK = re.compile(
 _ZONE_IN_NAME = re.compile(
     r"(?i:local|(utc|gmt) ?[-+]0?[1-9])|\b([ECMP][SD]?T|[CE]ES?T|[BIJK]ST|MSK|HKT|SGT)\b"
 )
-_CLEAR_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
+_MONTH_NAME_FORMATS = ("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
 _ORDERS = {"day_first": ("%d %m %Y", "%d %m %y"), "month_first": ("%m %d %Y", "%m %d %y")}
 
 
 def parse_times(table: Table, roles: Roles, date_order: str | None) -> Ints:
     """A time without a zone is read as UTC. No cell of the time column may be missing."""
     time = _parse_column(table, roles.time, date_order)
-    if roles.clock is not None:
-        clock = _parse_clock_column(table, roles.clock)
-        # A spreadsheet's date column may repeat the clock beside it.
-        time = np.where(time % DAY == clock, time, time + clock)
+    if roles.clock is not None and not (time % DAY).any():
+        time = time + _parse_clock_column(table, roles.clock)
     if not (plausible := (time > _EARLIEST) & (time < _LATEST)).all():
         raise table.refusal(roles.time, ~plausible, f"is not a time between 1900 and 2200. {_REMEDY}")
     _check_zone(table, roles.time if roles.clock is None else roles.clock)
@@ -50,7 +49,7 @@ def _parse_column(table: Table, column: int, date_order: str | None) -> Ints:
         return _milliseconds(cells)
     if is_text(cells):
         cells = pc.utf8_trim(cells, ' \t\u00a0"')
-        if matches(cells.slice(0, 64), r"(?i)^\d([.,]\d{1,5})?e\+\d+$").sum() == 64:
+        if matches(cells.slice(0, 64), r"(?i)^\d([.,]\d{1,5})?e\+\d+$").all():
             cause = "is a time that a spreadsheet rounded. Use the original file, or delete the column."
             raise table.refusal(column, np.array([True]), cause)
     for kind in (pa.int64(), pa.float64()):
@@ -59,10 +58,8 @@ def _parse_column(table: Table, column: int, date_order: str | None) -> Ints:
     for kind in (pa.timestamp("us", "UTC"), pa.timestamp("us")):
         if (stamps := try_cast(cells, kind)) is not None:
             return _milliseconds(stamps)
-    if (is_number := matches(cells, r"^\d+([.,]\d+)?$")).all():
-        return _from_numbers(
-            table, column, np.asarray(pc.replace_substring(cells, ",", ".").cast(pa.float64()))
-        )
+    if (is_number := matches(cells, r"^(\d+([.,]\d+)?|\d{1,3}(\D\d{3}){3,})$")).all():
+        return _from_numbers(table, column, parse_numbers(table, [column])[column])
     if is_number.mean() > 0.5:
         raise table.refusal(column, ~is_number, "is not a number like the other times. Correct it.")
     return _from_text(table, column, cells, date_order)
@@ -76,19 +73,21 @@ def _milliseconds(stamps: Column) -> Ints:
 
 def _from_numbers(table: Table, column: int, numbers: Floats | Ints) -> Ints:
     """Each number's size tells its unit, since Binance's dumps change theirs from one month to the next."""
-    for digits in (8, 12, 14):  # 20240131, 202401311600, 20240131160000
-        year = numbers // 10 ** (digits - 4)
-        if ((year >= 1900) & (year < 2100)).all():
+    if not (in_range := (numbers > 10**4) & (numbers < 2**63)).all():
+        raise table.refusal(column, ~in_range, f"is not an epoch time or a date. {_REMEDY}")
+    if (numbers < 10**5).all():
+        return np.rint((numbers - _SPREADSHEET_DAYS_TO_1970) * (DAY // SECOND)).astype(np.int64) * SECOND
+    for digits in (8, 10, 12, 14):  # 20240131, 2024013116, 202401311600, 20240131160000
+        if 1900 * 10 ** (digits - 4) <= numbers.min() <= numbers.max() < 2100 * 10 ** (digits - 4):
             day, clock = np.divmod(numbers.astype(np.int64) * 10 ** (14 - digits), 10**6)
             days = _each_distinct(pa.array(day), partial(_day, formats=()))
             time = days + _each_distinct(pa.array(clock), lambda number: _clock(f"{number:06}"))
-            if np.isnan(time).any():
+            if not np.isnan(time).any():
+                return np.asarray(time, np.int64)
+            if digits != 10:  # Epoch seconds of the 2030s have ten such digits too.
                 raise table.refusal(column, np.isnan(time), f"is not a date. {_REMEDY}")
-            return np.asarray(time, np.int64)
-    if ((numbers > 10**4) & (numbers < 10**5)).all():
-        return np.rint((numbers - _SPREADSHEET_DAYS_TO_1970) * (DAY // SECOND)).astype(np.int64) * SECOND
-    if not (is_epoch := (numbers >= 10**8) & (numbers < 2**63)).all():
-        raise table.refusal(column, ~is_epoch, f"is not an epoch time or a date. {_REMEDY}")
+    if (too_early := numbers < 10**8).any():
+        raise table.refusal(column, too_early, f"is not an epoch time or a date. {_REMEDY}")
     in_seconds = numbers < 10**11
     ticks: Ints = np.where(in_seconds, numbers * SECOND, numbers).round().astype(np.int64)
     ticks //= np.select([ticks < 10**14, ticks < 10**17], [1, 10**3], 10**6)
@@ -141,7 +140,9 @@ def _parse_days(table: Table, column: int, cells: Column, date_order: str | None
 
 def _parse_clock_column(table: Table, column: int) -> Ints:
     cells = pc.utf8_trim_whitespace(table.columns[column].cast(pa.string()))
-    if matches(cells, r"^\d+$").all():  # Spreadsheets drop the leading zeros of 0930 and 093000.
+    if matches(cells, r"^\d\d?$").all():
+        cells = pc.binary_join_element_wise(cells, "00", ":")
+    elif matches(cells, r"^\d+$").all():  # Spreadsheets drop the leading zeros of 0930 and 093000.
         cells = pc.utf8_lpad(cells, 6 if matches(cells, r"\d{5}").any() else 4, "0")
     clocks = _each_distinct(cells.fill_null(""), lambda text: _clock(text) if text else np.nan)
     if np.isnan(clocks).any():
@@ -173,7 +174,7 @@ def _day(text: str, formats: tuple[str, ...]) -> float:
     text = re.sub(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b", "", str(text).lower())
     text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text)
     words = " ".join(word if word.isdigit() else word[:3] for word in re.findall(r"\d+|[a-z]+", text))
-    for form in (*formats, *_CLEAR_FORMATS):
+    for form in _MONTH_NAME_FORMATS if re.search("[a-z]", words) else (*formats, "%Y %m %d"):
         with suppress(ValueError):
             return from_datetime(datetime.strptime(words, form).replace(tzinfo=UTC))
     return np.nan

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import PurePath
+from typing import Any
 
 import pandas as pd
 
@@ -14,7 +15,9 @@ from whybt.market.files.sources import File, find_files
 from whybt.market.files.structured import read_frame
 from whybt.market.files.symbols import symbol_in
 from whybt.market.files.table import MAX_ROWS, Notes, check_size
+from whybt.market.quality import suspect_jumps
 from whybt.market.settings import DataSettings
+from whybt.market.times import iso, timeframe_name
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,32 @@ class Reading:
     """How many rows were dropped as exact repeats."""
     impossible: int
     """How many impossible candles were dropped."""
+
+    def summary(self) -> dict[str, Any]:
+        """What `whybt data check --json` prints."""
+        candles = self.candles
+        return {
+            "symbol": self.symbol,
+            "rows": len(candles),
+            "first": iso(candles.time[0]),
+            "last": iso(candles.time[-1]),
+            "timeframe": timeframe_name(candles.timeframe),
+            "last_close": float(candles.close[-1]),
+            "gaps": [
+                {
+                    "start": iso(gap.start),
+                    "end": iso(gap.end),
+                    "missing": (gap.end - gap.start) // candles.timeframe,
+                }
+                for gap in candles.gaps()
+            ],
+            "duplicates": self.duplicates,
+            "impossible": self.impossible,
+            "suspect_jumps": [
+                {"time": iso(jump.time), "change": jump.change} for jump in suspect_jumps(candles)
+            ],
+            "notes": list(self.notes),
+        }
 
 
 def read_candles(

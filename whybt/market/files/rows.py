@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from whybt.arrays import Bools, Floats, Ints
 from whybt.errors import InputError
+from whybt.market.candles import FIELDS
 from whybt.market.files.columns import Roles, choose_volume, find_roles
 from whybt.market.files.dates import parse_times
 from whybt.market.files.numbers import parse_numbers
@@ -50,6 +51,7 @@ def _drop_timeless(table: Table, roles: Roles, notes: Notes) -> Table:
     if timed.all():
         return table
     timeless = table.keep(~timed)
+    _check_repeated_headers(timeless, roles)
     priced = np.zeros_like(timed)
     priced[~timed] = np.any(
         [_has_digits(timeless.columns[c], r"^[^A-Za-z]*\d[^A-Za-z]*$") for c in roles.prices], 0
@@ -63,6 +65,14 @@ def _drop_timeless(table: Table, roles: Roles, notes: Notes) -> Table:
             roles.time, priced, "is not a time, and the row has prices. Add it or delete the row."
         )
     return table.keep(timed)
+
+
+def _check_repeated_headers(timeless: Table, roles: Roles) -> None:
+    """Files that were joined end to end must agree on the order of their columns."""
+    for role, column in zip(FIELDS[:4], roles.prices, strict=True):
+        others = "|".join(name for name in FIELDS if name != role)
+        if (moved := matches(timeless.columns[column].cast(pa.string()), rf"(?i)^\W*({others})\W*$")).any():
+            raise timeless.refusal(column, moved, "starts a table in another order. Save it as its own file.")
 
 
 def _has_digits(cells: Column, pattern: str = r"\d") -> Bools:

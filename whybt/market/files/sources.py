@@ -58,6 +58,8 @@ class File:
 
 def find_files(source: str) -> list[File]:
     """The files that `source` names. Their sizes are checked before any of them is read."""
+    if not source:
+        raise InputError("No file of candles is named. Give a path.")
     with _refusing_unreadable(source):
         path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises for "~name.csv"
         if path.is_file():
