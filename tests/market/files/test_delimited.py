@@ -83,6 +83,14 @@ def test_line_numbers_count_every_line_of_the_file(tmp_path):
     assert "line 10: 'oops' in column 'low'" in refusal(tmp_path, lines)
 
 
+def test_a_late_row_in_another_spelling_is_read_or_refused(tmp_path):
+    lines = [HEADER, *(f"{1706572800 + 60 * i},1.5,1.5,1.5,1.5,1.25" for i in range(40_000)), "# the end"]
+    reading = read(tmp_path, [*lines, f'{1706572800 + 60 * 40_000},1.5,1.5,1.5,1.5,"1,250"'])
+    assert reading.candles.volume[[0, -1]].tolist() == [1.25, 1250]
+    assert reading.notes == ("Dropped 1 line of text without a candle.",)
+    assert "line 40003: 'x' in column 'high'" in refusal(tmp_path, [*lines, "1800000000,1,x,1,1,1"])
+
+
 def test_another_encoding_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("\n".join([HEADER, A, B]), encoding="utf-16")
     with pytest.raises(InputError, match=r"a\.csv, line 1: .* not UTF-8 text\. Save the file as CSV UTF-8"):

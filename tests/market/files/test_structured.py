@@ -57,6 +57,8 @@ def test_a_frame_is_refused_by_row():
     frame.iloc[2, 1] = 1.0
     with pytest.raises(InputError, match="The DataFrame, row 3: the high is below the low"):
         read_candles(frame)
+    with pytest.raises(InputError, match=r"row 1: .* in column 'open' is a time, not a number"):
+        read_candles(frame.assign(open=frame.index))
     with pytest.raises(InputError, match="holds no candles"):
         read_candles(pd.DataFrame())
 
@@ -86,6 +88,7 @@ def test_json(tmp_path, text):
         (json.dumps(LISTS, indent=0)[:40], "line 6, column 5: this is not valid JSON"),
         (json.dumps({"ABC": LISTS, "XYZ": LISTS}), "holds no table of candles"),
         ('{"code": -1121, "msg": "Invalid symbol."}', "holds no table of candles"),
+        (json.dumps([*LISTS, [1, 2]]), "item 5: [1, 2] has 2 values"),
         ("5", "holds no table of candles"),
         (json.dumps([*LISTS, [float("inf"), 1, 1, 1, 1, 1]]), "item 5: 'inf' in column 1"),
     ],

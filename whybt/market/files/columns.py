@@ -47,12 +47,16 @@ def is_header(cells: list[str]) -> bool:
     return len({found[0] for role in _PRICES if (found := _price_columns(cells, role))}) >= 3
 
 
+def value_columns(names: list[str]) -> set[int]:
+    return {column for columns in _named_columns(names).values() for column in columns}
+
+
 def find_roles(table: Table) -> Roles:
     clocks = [column for column in range(len(table.columns)) if _holds_clock(table, column)]
     if table.names is None:
         return _by_position(table, has_clock=1 in clocks)
     names = table.names
-    found = {role: _price_columns(names, role) for role in _PRICES} | {"volume": _volume_columns(names)}
+    found = _named_columns(names)
     if missing := [role for role, columns in found.items() if not columns]:
         shown = textwrap.shorten(", ".join(map(repr, names)), 200)
         raise InputError(
@@ -69,7 +73,7 @@ def find_roles(table: Table) -> Roles:
             )
     _check_one_symbol(table, names)
 
-    taken = {*clocks, *(column for columns in found.values() for column in columns)}
+    taken = {*clocks, *value_columns(names)}
     time = _time_column(table, names, taken)
     # Beside an epoch time, a clock only repeats it, perhaps in another zone.
     is_epoch = re.search("unix|epoch|stamp|^ts?$", _key(names[time]))
@@ -163,6 +167,10 @@ def _check_one_symbol(table: Table, names: list[str]) -> None:
             if others := [symbol for symbol in symbols if _key(symbol) != _key(symbols[0])]:
                 cause = f"is a second symbol, after {symbols[0]!r}. Keep one symbol in a file."
                 raise table.refusal(column, matches(cells, f"^{re.escape(others[0])}$"), cause)
+
+
+def _named_columns(names: list[str]) -> dict[str, list[int]]:
+    return {role: _price_columns(names, role) for role in _PRICES} | {"volume": _volume_columns(names)}
 
 
 def _price_columns(names: list[str], role: str) -> list[int]:

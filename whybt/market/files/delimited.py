@@ -5,6 +5,8 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -12,85 +14,127 @@ import pyarrow as pa
 import pyarrow.csv
 
 from whybt.errors import InputError
-from whybt.market.files.columns import is_header
-from whybt.market.files.table import MAX_ROWS, Notes, Origin, Table, check_size
+from whybt.market.files.columns import is_header, value_columns
+from whybt.market.files.table import MAX_ROWS, Column, Notes, Origin, Table, check_size
 
 SEPARATORS = ",;\t| "
 _HEAD_LINES = 100
-_HEAD_CHARACTERS = 2**18
-_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_SHORTEST_ROW = 20  # bytes
+_LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _NUMBER = re.compile(r"\s*\D?\d[\d.,'\s]*(?:[eE][-+]?\d+|[KMB])?\s*")
+_ISO = r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]{2,12}"
+_TIME_TYPES = {
+    r"\d{9,19}": pa.int64(),
+    _ISO: pa.timestamp("us"),
+    _ISO + r"(Z|[-+][\d:]+)": pa.timestamp("us", "UTC"),
+}
 
 
-def read_delimited(name: str, load: Callable[[], str], notes: Notes) -> Table:
-    """Every cell as text. `load` is called again only to find the line of a fault."""
-    text = load()
-    check_size(name, text.count("\n") - _HEAD_LINES, MAX_ROWS, "rows or more")
-    head = list(islice(_lines(text[:_HEAD_CHARACTERS]), _HEAD_LINES))
-    if not any(map(str.strip, head)):
-        raise InputError(f"{name} is empty. Export or download it again.")
-    separator, header, start = _layout(head)
-    rows = [_split(line, separator) for line in head]
-    names = [cell.strip() for cell in rows[header]] if header is not None else None
-    width = _usual_width(rows[start:]) or len(names or rows[0])
-    titles = rows[: start if header is None else header]
-    notes.count(sum(map(_has_content, titles)), "Skipped {n} line{s} above the table.")
-    if names is not None:
-        _check_width(f"{name}, line {start}", names, rows[start:], width)
-        names = (names + [""] * width)[:width]
+@dataclass(frozen=True)
+class _Layout:
+    """Rows of `width` fields begin after `start` lines, which take `offset` bytes."""
 
-    def records() -> Iterator[tuple[int, list[str]]]:
-        reader = csv.reader(islice(_lines(load()), start, None), delimiter=separator)
-        line = start + 1
+    name: str
+    separator: str
+    width: int
+    start: int
+    offset: int
+
+    def records(self, content: bytes) -> Iterator[tuple[int, list[str]]]:
+        """Each row's line number and cells. Slow, so only for finding the line of a fault."""
+        reader = csv.reader(_lines(content, self.offset), delimiter=self.separator)
+        line = self.start + 1
         try:
             for cells in reader:
                 yield line, cells
-                line = start + reader.line_num + 1
-        except csv.Error:
-            yield line, ["0"] * width
+                line = self.start + reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{self.name}, line {line}: {error}. Delete the line.") from None
+
+
+def read_delimited(name: str, load: Callable[[], bytes], notes: Notes) -> Table:
+    """`load` gives UTF-8 text, and is called again only to find the line of a fault."""
+    content = load()
+    if len(content) > _SHORTEST_ROW * MAX_ROWS:
+        check_size(name, content.count(b"\n") - _HEAD_LINES, MAX_ROWS, "rows or more")
+    head = list(islice(_lines(content), _HEAD_LINES))
+    if not any(map(str.strip, head)):
+        raise InputError(f"{name} is empty. Export or download it again.")
+    separator, header, start = _find_header(head)
+    rows = [_split(line, separator) for line in head]
+    names = [cell.strip() for cell in rows[header]] if header is not None else None
+    width = _usual_width(rows[start:]) or len(names or [""])
+    sample = [cells for cells in rows[start:] if len(cells) == width]
+    titles = rows[: start if header is None else header]
+    notes.count(sum(map(_has_content, titles)), "Skipped {n} line{s} above the table.")
+    if names is not None:
+        _check_width(f"{name}, line {start}", names, sample, width)
+        names = (names + [""] * width)[:width]
+
+    layout = _Layout(name, separator, width, start, len("".join(head[:start]).encode()))
+    columns = _read_columns(content, layout, _likely_types(names, sample, width), notes)
 
     def locate(index: int) -> str:
-        return f"line {next(islice((n for n, cells in records() if len(cells) == width), index, None))}"
+        lines = (line for line, cells in layout.records(load()) if len(cells) == width)
+        return f"line {next(islice(lines, index, None))}"
+
+    header_place = f"{name}, line {start + (header is None)}"
+    return Table(Origin(name, locate), names, columns, np.arange(len(columns[0])), header_place)
+
+
+def _read_columns(content: bytes, layout: _Layout, types: list[object], notes: Notes) -> list[Column]:
+    """Parsed straight into `types`, which is twice as fast, or else left as text."""
+    name = layout.name
+    if b'"' in content and content.count(b'"') % 2:  # Arrow would take the rest of the file for one cell.
+        line = next(n for n, text in enumerate(_lines(content), 1) if text.count('"') % 2)
+        raise InputError(f"{name}, line {line}: a quotation mark is never closed. Close or remove it.")
+    for attempt in (types, [pa.string()] * layout.width):
+        with suppress(pa.ArrowInvalid):
+            return _split_columns(content, layout, attempt, notes)
+    for line, cells in layout.records(content):
+        if len(cells) != layout.width and _is_data(cells):
+            raise InputError(
+                f"{name}, line {line}: {layout.separator.join(cells)[:100]!r} has {len(cells)} fields where "
+                f"other rows have {layout.width}. Complete or delete the row; put a value that holds "
+                f"{layout.separator!r} in quotes."
+            )
+    raise InputError(f"{name} is not a table of candles. Save it as CSV, with one candle a line.")
+
+
+def _split_columns(content: bytes, layout: _Layout, types: list[object], notes: Notes) -> list[Column]:
+    skipped: list[bool] = []
 
     def on_other_width(row: pyarrow.csv.InvalidRow) -> str:
-        cells = _split(row.text, separator)
-        notes.count(_has_content(cells), "Dropped {n} line{s} of text without a candle.")
+        cells = _split(row.text, layout.separator)
+        skipped.append(_has_content(cells))
         return "error" if _is_data(cells) else "skip"
 
-    quoted = '"' in text
-    if quoted and text.count('"') % 2:  # Arrow would take the rest of the file for one cell.
-        line = next(n for n, each in enumerate(_lines(text), 1) if each.count('"') % 2)
-        raise InputError(f"{name}, line {line}: a quotation mark is never closed. Close or remove it.")
-    if not text.endswith("\n"):
-        text += "\n"
-    body = pa.py_buffer(text.encode()).slice(len("".join(head[:start]).encode()))
-    del text
-    labels = [str(column) for column in range(width)]
-    try:
-        table = pyarrow.csv.read_csv(
-            body if body.size else pa.py_buffer(b"\n"),
-            pyarrow.csv.ReadOptions(column_names=labels),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=quoted, invalid_row_handler=on_other_width
-            ),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(labels, pa.string()), strings_can_be_null=True, check_utf8=False
-            ),
-        )
-    except pa.ArrowInvalid as error:
-        for line, cells in records():
-            if len(cells) != width and _is_data(cells):
-                raise InputError(
-                    f"{name}, line {line}: {separator.join(cells)[:100]!r} has {len(cells)} fields where "
-                    f"other rows have {width}. Complete or delete the row; put a value that holds "
-                    f"{separator!r} in quotes."
-                ) from None
-        raise InputError(f"{name} is not a table of candles: {error}. Save it as CSV.") from None
-    header_place = f"{name}, line {start + (header is None)}"
-    return Table(Origin(name, locate), names, table.columns, np.arange(len(table)), header_place)
+    labelled = {str(column): kind for column, kind in enumerate(types)}
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(content)[layout.offset :] if layout.offset < len(content) else pa.py_buffer(b"\n"),
+        pyarrow.csv.ReadOptions(column_names=list(labelled)),
+        pyarrow.csv.ParseOptions(
+            delimiter=layout.separator, newlines_in_values=b'"' in content, invalid_row_handler=on_other_width
+        ),
+        pyarrow.csv.ConvertOptions(column_types=labelled, strings_can_be_null=True, check_utf8=False),
+    )
+    notes.count(sum(skipped), "Dropped {n} line{s} of text without a candle.")
+    return list(table.columns)
 
 
-def _layout(head: list[str]) -> tuple[str, int | None, int]:
+def _likely_types(names: list[str] | None, sample: list[list[str]], width: int) -> list[object]:
+    """Prices and volumes are floats all together or not at all, since they settle a decimal mark together."""
+    cells = sample[0] if sample else [""] * width
+    values = value_columns(names) if names else {c for c in range(1, width) if ":" not in cells[c]}
+    return [
+        pa.float64()
+        if column in values
+        else next((kind for form, kind in _TIME_TYPES.items() if re.fullmatch(form, cell)), pa.string())
+        for column, cell in enumerate(cells)
+    ]
+
+
+def _find_header(head: list[str]) -> tuple[str, int | None, int]:
     """The separator, the index of the header if there is one, and the index of the line after it."""
     for index, line in enumerate(head):
         for separator in SEPARATORS[:-1]:
@@ -113,7 +157,7 @@ def _layout(head: list[str]) -> tuple[str, int | None, int]:
 
 def _check_width(place: str, names: list[str], rows: list[list[str]], width: int) -> None:
     """Rows and header may differ by empty fields at the end, and by nothing else."""
-    unnamed = any(_has_content(cells[len(names) :]) for cells in rows if len(cells) == width)
+    unnamed = any(_has_content(cells[len(names) :]) for cells in rows)
     if unnamed or _has_content(names[width:]):
         raise InputError(
             f"{place}: the header has {len(names)} fields and the rows below it have {width}. "
@@ -126,8 +170,8 @@ def _usual_width(rows: list[list[str]]) -> int:
     return max(widths, key=widths.__getitem__, default=0)
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text))
+def _lines(content: bytes, offset: int = 0) -> Iterator[str]:
+    return (match[0].decode() for match in _LINE.finditer(content, offset))
 
 
 def _split(line: str, separator: str) -> list[str]:

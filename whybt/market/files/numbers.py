@@ -16,6 +16,11 @@ _OTHER_MARK = {".": ",", ",": "."}
 
 def parse_numbers(table: Table, columns: list[int]) -> dict[int, Floats]:
     """Each column settles its own decimal mark. One that cannot (1,234) follows the others."""
+    for column in columns:
+        if pa.types.is_timestamp(table.columns[column].type):
+            raise table.refusal(
+                column, np.array([True]), "is a time, not a number. Check the columns' order."
+            )
     parsed = {column: _plain(table.columns[column]) for column in columns}
     if any(numbers is None for numbers in parsed.values()):
         texts = {column: _tidy(table.columns[column]) for column in columns if is_text(table.columns[column])}

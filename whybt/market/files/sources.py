@@ -42,12 +42,13 @@ class File:
                 return read_arrow(self.name, self.load())
             if suffix in _JSON:
                 check_size(self.name, self.size, MAX_JSON_BYTES, "bytes of JSON")
-                return read_json(self.name, self._text())
-            return read_delimited(self.name, self._text, notes)
+                return read_json(self.name, self._utf8().decode())
+            return read_delimited(self.name, self._utf8, notes)
 
-    def _text(self) -> str:
+    def _utf8(self) -> bytes:
+        content = self.load()
         try:
-            return self.load().decode("utf-8-sig")
+            return content if content.isascii() else content.decode("utf-8-sig").encode()
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise InputError(

@@ -46,7 +46,7 @@ def read_arrow(name: str, content: bytes) -> Table:
 def read_json(name: str, text: str) -> Table:
     """Rows as lists or objects, or an object of columns; bare, inside an envelope, or one a line."""
     try:
-        return read_frame(name, _candles_in(_parse_json(text)), "item")
+        return read_frame(name, _candles_in(name, _parse_json(text)), "item")
     except InputError:
         raise
     except json.JSONDecodeError as error:
@@ -71,8 +71,14 @@ def _parse_json(text: str) -> object:
     return documents[0] if len(documents) == 1 else documents
 
 
-def _candles_in(document: Any) -> pd.DataFrame:
+def _candles_in(name: str, document: Any) -> pd.DataFrame:
     if isinstance(document, list):
+        for item, row in enumerate(document, 1):
+            if isinstance(row, list) and len(row) != len(document[0]):
+                raise InputError(
+                    f"{name}, item {item}: {str(row)[:100]} has {len(row)} values where the first item has "
+                    f"{len(document[0])}. Complete or delete it."
+                )
         return pd.DataFrame(document)
     if {"columns", "data"} <= document.keys():
         return pd.DataFrame(document["data"], index=document.get("index"), columns=document["columns"])
@@ -86,7 +92,7 @@ def _candles_in(document: Any) -> pd.DataFrame:
     # Whatever else holds lists of rows would be another symbol or timeframe.
     tables: list[Any] = [v for v in inner.values() if isinstance(v, list) and isinstance(v[0], list | dict)]
     (only,) = tables or [max(inner.values(), key=len)]
-    return _candles_in(only)
+    return _candles_in(name, only)
 
 
 def _column(series: "pd.Series[Any]") -> Column:
