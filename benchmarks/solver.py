@@ -23,14 +23,17 @@ ACCURACY = 1e-8
 def compare(file: str) -> None:
     candles = read_candles(file).candles
     table = FeatureSet().table(candles)
-    for month in ("2021-10", "2023-04", "2024-10"):
+    seconds = []
+    # glum's time depends much on the window, so every sixth one is timed.
+    for month in (f"{year}-{month}" for year in range(2021, 2026) for month in ("03", "09")):
         window = candles.settled_in(Schedule().windows(parse_period(month).start)[0])
         # One thread is glum's fastest setting on data this small.
         with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-            _compare_window(month, standardise(table[window])[0], candles.rose(window))
+            seconds.append(_compare_window(month, standardise(table[window])[0], candles.rose(window)))
+    report("All ten paths", "glum", *np.sum(seconds, axis=0))
 
 
-def _compare_window(month: str, rows: Floats, labels: Bools) -> None:
+def _compare_window(month: str, rows: Floats, labels: Bools) -> tuple[float, float]:
     paths = {}
 
     def ours() -> None:
@@ -42,9 +45,11 @@ def _compare_window(month: str, rows: Floats, labels: Bools) -> None:
         ).fit(rows, labels.astype(float))
         paths["glum"] = np.column_stack([glum.coef_path_, glum.intercept_path_])
 
-    report(f"50-alpha path for {month}, {len(rows)} rows", "glum", *race(ours, theirs, rounds=3))
+    seconds = race(ours, theirs, rounds=3)
+    report(f"50-alpha path for {month}, {len(rows)} rows", "glum", *seconds)
     errors = (f"{name} {_optimality_error(path, rows, labels):.1e}" for name, path in paths.items())
     print(f"  largest optimality error: {', '.join(errors)}")
+    return seconds
 
 
 def _optimality_error(path: Floats, rows: Floats, labels: Bools) -> float:
