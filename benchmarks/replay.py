@@ -7,9 +7,11 @@ import pandas as pd
 
 import whybt
 from benchmarks.timing import race, report
+from whybt.brokers.wallet import Wallet
 from whybt.engine.replay import trade
 from whybt.ledger.records import Decision, Fill, Record
 from whybt.market.costs import AccountSettings
+from whybt.strategies.guards import GuardSettings
 from whybt.strategies.strategy import Signal
 
 
@@ -50,7 +52,7 @@ def _compare_signals(name: str, run: whybt.Run) -> None:
 
     def ours() -> None:
         records.clear()
-        trade(candles, "BASE/QUOTE", AccountSettings(), signals.get, records.append)
+        trade(candles, Wallet("BASE/QUOTE", AccountSettings()), GuardSettings(), signals.get, records.append)
 
     def theirs() -> None:
         stock_fills.clear()

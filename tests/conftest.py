@@ -70,3 +70,10 @@ def cli(capsys, tmp_path, monkeypatch):
         return Finished(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def _own_environment(tmp_path_factory, monkeypatch):
+    """No test sees the user's cache, or notifies the user."""
+    monkeypatch.setenv("WHYBT_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.delenv("WHYBT_NOTIFY", raising=False)

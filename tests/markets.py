@@ -3,20 +3,26 @@
 import numpy as np
 import pandas as pd
 
+from whybt.brokers.wallet import Wallet
 from whybt.engine.replay import trade
 from whybt.market.candles import Candles
 from whybt.market.costs import AccountSettings
 from whybt.market.times import HOUR, parse_period
+from whybt.strategies.guards import GuardSettings
 from whybt.strategies.strategy import Signal
 
 START = parse_period("2021-01").start
 QUICK = ("walk_forward.train=2 months", "search.trials=8", "model.alpha_max=0.03")
 
 
-def random_candles(seed, count=400, gaps=0, price=100.0, volatility=0.01):
-    """A 4 h random walk whose opens differ from the closes before them."""
+def random_candles(seed, count=400, gaps=0, price=100.0, volatility=0.01, reversal=0.0):
+    """A 4 h random walk whose opens differ from the closes before them.
+
+    With `reversal`, each move takes back that share of the last, so that a model trades often.
+    """
     random = np.random.default_rng(seed)
-    close = price * np.exp(random.normal(0, volatility, count).cumsum())
+    moves = random.normal(0, volatility, count)
+    close = price * np.exp((moves - reversal * np.roll(moves, 1)).cumsum())
     open_ = np.append(price, close[:-1]) * np.exp(random.normal(0, volatility / 4, count))
     high = np.maximum(open_, close) * (1 + random.exponential(volatility / 2, count))
     low = np.minimum(open_, close) / (1 + random.exponential(volatility / 2, count))
@@ -38,7 +44,7 @@ def as_frame(candles):
     )
 
 
-def trade_scores(candles, scores, filter_open=None, **account):
+def trade_scores(candles, scores, filter_open=None, guards=None, **account):
     """Backtrader's last value and the records, for a score on each of the first candles."""
     states = filter_open or [True] * len(scores)
     signals = {
@@ -46,7 +52,8 @@ def trade_scores(candles, scores, filter_open=None, **account):
         for time, score, state in zip(candles.close_time, scores, states, strict=False)
     }
     records = []
-    return trade(candles, "ABC/USDT", AccountSettings(**account), signals.get, records.append), records
+    wallet = Wallet("ABC/USDT", AccountSettings(**account))
+    return trade(candles, wallet, GuardSettings(**guards or {}), signals.get, records.append), records
 
 
 def only(kind, records):

@@ -6,17 +6,36 @@ from typing import TYPE_CHECKING, Any
 from whybt.errors import InputError
 
 if TYPE_CHECKING:
-    from whybt.api.backtests import backtest, demo
+    from whybt.api.backtests import backtest, demo, fetch
+    from whybt.api.control import Operator
+    from whybt.api.live import paper, preflight
     from whybt.api.runs import Explained, Run
     from whybt.engine.config import Config, load_config
     from whybt.explainers.moment import Moment
 
-__all__ = ["Config", "Explained", "InputError", "Moment", "Run", "backtest", "demo", "load_config"]
+__all__ = [
+    "Config",
+    "Explained",
+    "InputError",
+    "Moment",
+    "Operator",
+    "Run",
+    "backtest",
+    "demo",
+    "fetch",
+    "load_config",
+    "paper",
+    "preflight",
+]
 
 # Imported on first use, so that `whybt --help` loads no numeric library.
 _HOMES = {
     "backtest": "api.backtests",
     "demo": "api.backtests",
+    "fetch": "api.backtests",
+    "paper": "api.live",
+    "preflight": "api.live",
+    "Operator": "api.control",
     "Explained": "api.runs",
     "Run": "api.runs",
     "Config": "engine.config",

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests.markets import as_frame, candles_at, only, random_candles, trade_scores
 from whybt.brokers.feed import CandleFeed
 from whybt.brokers.simulated import SimulatedBroker
+from whybt.brokers.wallet import Wallet
 from whybt.ledger.records import Decision, Fill, Order, Unfilled
 from whybt.market.costs import AccountSettings
 
@@ -17,7 +18,7 @@ from whybt.market.costs import AccountSettings
 def test_a_round_trip_worked_by_hand():
     candles = candles_at([90, 100, 200])
     value, records = trade_scores(candles, [1, -1], cash=1010.0, fee=0.001, slippage=0.01)
-    buy, sell = (fill[3:] for fill in only(Fill, records))
+    buy, sell = (fill[3:11] for fill in only(Fill, records))
     assert buy == (candles.time[1], 101, 10, 1010, Decimal("0.01"), "ABC", 0, Decimal("9.99"))
     assert sell == (
         *(candles.time[2], 198, Decimal("9.99"), Decimal("1978.02")),
@@ -118,8 +119,9 @@ class Alternate(bt.Strategy):
 @pytest.mark.parametrize("preload", [True, False])
 def test_without_fees_feed_and_broker_equal_backtraders_own(preload):
     candles = random_candles(0, count=40, gaps=2)
+    wallet = Wallet("A/B", AccountSettings(fee=0.0))
     ours, stock = bt.Cerebro(preload=preload), bt.Cerebro()
-    ours.setbroker(SimulatedBroker(ours.adddata(CandleFeed(candles, "A/B")), AccountSettings(fee=0.0), print))
+    ours.setbroker(SimulatedBroker(ours.adddata(CandleFeed(candles, "A/B")), wallet, print))
     stock.adddata(bt.feeds.PandasData(dataname=as_frame(candles)))
     for cerebro in (ours, stock):
         cerebro.addstrategy(Alternate)

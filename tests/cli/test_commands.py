@@ -20,13 +20,13 @@ RUN_PY = Path(__file__).parents[2] / "run.py"
 
 @pytest.fixture
 def folder(small_run):
-    return small_run.ledger.path.parent
+    return small_run.ledger.store.path.parent
 
 
 def test_backtest_prints_one_json_document(cli, small_file, small_run):
     code, out, _ = cli("backtest", "--data", small_file, *QUICK_OPTIONS, "--json")
     summary = json.loads(out)
-    assert (code, summary["ledger"]) == (0, str(Path("runs/abc/ledger.sqlite")))
+    assert (code, summary["run"]) == (0, str(Path("runs/abc")))
     assert summary["months"] == small_run.summary()["months"]
     keys = {"month", "alpha", "return", "round_trips", "accuracy", "buy_and_hold", "filter_open", "weights"}
     assert keys <= set(summary["months"][0])

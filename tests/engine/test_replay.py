@@ -116,7 +116,6 @@ def test_a_flat_market_gives_no_trade_and_no_error(small_run, tmp_path):
         ({"end": "2022-01"}, "The end, 2022-01, is outside the data"),
         ({"start": "2021-09", "end": "2021-08"}, "The start, 2021-09, is after the end"),
         ({"overrides": ["data.history_start=2020-01"]}, "history_start.*is outside the data"),
-        ({"data": None}, "--data"),
         ({"data": as_frame(random_candles(0, count=50))}, "Too little history"),
     ],
 )

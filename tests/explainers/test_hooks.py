@@ -4,7 +4,7 @@ import shap
 
 import whybt
 from tests.markets import QUICK, as_frame, random_candles
-from whybt.engine.recall import restore
+from whybt.engine.journal import restore
 from whybt.ledger.records import StoredModel
 from whybt.market.times import Period, iso, parse_period
 from whybt.signals.features import FeatureSet

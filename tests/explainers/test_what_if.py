@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.markets import random_candles
-from whybt.engine.recall import restore
+from whybt.engine.journal import restore
 from whybt.explainers.hooks import ExplainSettings, Hooks
 from whybt.ledger.records import StoredModel
 from whybt.market.times import parse_period

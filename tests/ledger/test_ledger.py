@@ -5,7 +5,6 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -13,51 +12,39 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import whybt
+from tests.chain import recompute_head
 from tests.markets import QUICK
-from whybt.ledger.location import connect
+from whybt.ledger.location import Store
 from whybt.ledger.records import Candle
 from whybt.ledger.schema import TABLES, metadata
-from whybt.ledger.writer import new_ledger
+from whybt.ledger.writer import replay_ledger
 from whybt.market.files import read_candles
-
-
-def recompute_head(path):
-    """The chain as docs/ledger.md describes it, with the standard library alone."""
-    with closing(sqlite3.connect(path, detect_types=sqlite3.PARSE_DECLTYPES)) as database:
-        sqlite3.register_converter("BOOLEAN", lambda stored: stored == b"1")
-        rows = [(*row, name) for name in metadata.tables for row in database.execute(f"SELECT * FROM {name}")]
-    head = "0" * 64
-    for expected, (seq, version, digest, *values, table) in enumerate(sorted(rows), start=1):
-        head = sha256(
-            (head + json.dumps([table, version, *values], separators=(",", ":"))).encode()
-        ).hexdigest()
-        assert (seq, digest) == (expected, head)
-    return head
 
 
 @pytest.fixture
 def copied(small_run, tmp_path):
-    return shutil.copy(small_run.ledger.path, tmp_path / "ledger.sqlite")
+    return shutil.copy(small_run.ledger.store.path, tmp_path / "ledger.sqlite")
 
 
 def test_every_record_is_in_the_chain(small_run):
-    assert recompute_head(small_run.ledger.path) == small_run.summary()["head"]
+    assert recompute_head(small_run.ledger.store) == small_run.summary()["head"]
 
 
 def test_awkward_floats_hash_as_they_are_stored(tmp_path):
-    with new_ledger(tmp_path / "ledger.sqlite") as ledger:
+    with replay_ledger(Store.at(tmp_path)) as ledger:
         ledger.append(Candle("Ä/B", 0, 1e22, 5e-324, 0.1 + 0.2, 3.0, -0.0))
-    assert recompute_head(tmp_path / "ledger.sqlite")
+    assert recompute_head(Store.at(tmp_path))
 
 
 def test_the_migration_creates_the_declared_tables(small_run):
-    with connect(small_run.ledger.path, writable=False).connect() as connection:
+    with small_run.ledger.store.engine(writable=False).connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_rows_can_be_neither_changed_nor_deleted(copied):
     with closing(sqlite3.connect(copied)) as database:
-        database.execute("INSERT INTO unfilled VALUES (0, 1, '', '', 0, '')")
+        database.execute("INSERT INTO unfilled VALUES (0, 1, '', '', 0, '', '')")
+        database.execute("INSERT INTO restatements VALUES (0, 1, '', '', 0, '', '', '')")
         for table in TABLES.values():
             for statement in (f"UPDATE {table.name} SET version = 2", f"DELETE FROM {table.name}"):
                 with pytest.raises(sqlite3.IntegrityError, match="append-only"):
@@ -88,7 +75,7 @@ def test_an_existing_run_is_replaced_only_when_asked_and_only_by_a_finished_one(
         whybt.backtest(**options, overwrite=True, explainers={"stop": interrupt})
     assert copied.read_bytes() == before
     assert whybt.backtest(**options, overwrite=True, start="2021-10").summary()["start"].startswith("2021-10")
-    assert list(copied.parent.iterdir()) == [copied]
+    assert {path.name for path in copied.parent.iterdir()} == {"ledger.sqlite", "lock"}
 
 
 def test_a_killed_run_never_looks_finished(small_file, tmp_path):
@@ -131,4 +118,6 @@ def test_any_folder_name_or_url_holds_a_run(out, small_file, small_run, tmp_path
     monkeypatch.chdir(tmp_path)
     whybt.backtest(data=small_file, overrides=QUICK, out=out)
     assert whybt.Run(out).trades().equals(small_run.trades())
-    assert [path.name for path in tmp_path.iterdir()] == [out.removeprefix("sqlite:///")]
+    assert [path.name for path in tmp_path.iterdir() if path.suffix != ".lock"] == [
+        out.removeprefix("sqlite:///")
+    ]

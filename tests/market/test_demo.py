@@ -17,7 +17,7 @@ def test_the_market_is_seeded_and_possible():
 def test_the_filter_opens_far_more_often_where_the_edge_is_planted():
     config, opened = Config(), {True: [], False: []}
     for seed in range(8):
-        walk = walk_forward(config, synthetic_market(seed), config.model.build())
+        walk = walk_forward(config, synthetic_market(seed))
         for period in walk.periods(Period(walk.earliest_start(), HISTORY.end)):
             opened[period.start >= PLANTED.start].append(
                 config.filter.is_open(walk.fit(period).model.edges())

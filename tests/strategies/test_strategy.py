@@ -23,7 +23,7 @@ def test_every_candle_gets_a_reason_and_a_filter_exit_is_not_the_models():
     ]
     scores, filter_open, _, _ = zip(*steps, strict=True)
     _, records = trade_scores(candles_at([100] * 10), scores, filter_open)
-    assert [decision[3:] for decision in only(Decision, records)] == steps
+    assert [decision[3:7] for decision in only(Decision, records)] == steps
 
 
 def test_the_decision_is_stored_before_its_order_and_the_order_before_its_fill():
@@ -51,3 +51,40 @@ def test_the_array_scorer_equals_backtrader(seed, count, fee, slippage):
     trials = run_trials(candles, slice(0, count - 1), scores[None], AccountSettings(**costs))
     assert trials.returns[0] == pytest.approx(value / 10_000 - 1, abs=1e-12)
     assert trials.round_trips[0] == sum(order.side == "buy" for order in only(Order, records))
+
+
+def steps(closes, **guards):
+    opens = [closes[0], *closes[:-1]]
+    _, records = trade_scores(candles_at(opens, closes), [1] * len(closes), guards=guards, fee=0.0)
+    return [
+        (each.action, each.reason, each.level)
+        for each in only(Decision, records)
+        if each.reason != "already_long"
+    ]
+
+
+def test_a_drawdown_from_the_peak_sells_and_stays_out():
+    halted = ("max_drawdown", 16_000)
+    assert steps([100, 200, 161, 160, 300], max_drawdown=0.2) == [
+        ("buy", "signal", None),
+        ("sell", *halted),
+        ("hold", *halted),
+    ]
+
+
+def test_a_daily_loss_sells_and_stays_out_until_midnight():
+    # Closes at 04:00 to 24:00 of the first day, and then of the second.
+    closes = [100, 100, 100, 100, 96, 96, 93, 91, 99, 99, 99, 99, 99]
+    found = steps(closes, max_daily_loss=0.05)
+    assert [step[:2] for step in found] == [
+        ("buy", "signal"),
+        ("sell", "daily_loss"),
+        *[("hold", "daily_loss")] * 3,
+        ("buy", "signal"),
+    ]
+    assert found[1][2] == pytest.approx(9600 * 0.95)
+
+
+def test_a_loss_that_reaches_the_limit_at_midnight_still_sells():
+    actions = [step[:2] for step in steps([100] * 5 + [90, 90, 90], max_daily_loss=0.05)]
+    assert actions == [("buy", "signal"), ("sell", "daily_loss"), ("buy", "signal")]

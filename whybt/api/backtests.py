@@ -1,24 +1,21 @@
 """Starting a backtest from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import date
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from whybt.api.runs import Run
-from whybt.engine.config import Config, ConfigSource, load_config
+from whybt.engine.config import Config, ConfigSource, Overrides, load_config
 from whybt.engine.history import History, demo_history, load_history
 from whybt.engine.replay import replay
 from whybt.explainers.moment import Explainer
-from whybt.ledger.location import RunLocation, ledger_path
+from whybt.ledger.location import RunLocation, Store
 from whybt.ledger.writer import refuse_existing
 from whybt.reports.progress import progress_bars
-
-Overrides = Iterable[str] | Mapping[str, Any]
 
 
 def backtest(
@@ -40,7 +37,8 @@ def backtest(
     config
         A TOML file or a `Config`. Without one, the Open-filter strategy.
     data
-        A file of candles or a DataFrame. It replaces the config's `data.file`.
+        A file of candles or a DataFrame. It replaces the config's `data.file`. With neither, candles
+        are downloaded and cached.
     start, end
         The first and the last month or day to trade, both included.
     out
@@ -54,11 +52,41 @@ def backtest(
     progress
         Show progress bars in a terminal or a notebook.
     """
-    frame, file = (data, None) if isinstance(data, pd.DataFrame) else (None, data and os.fspath(data))
+    settings = configure(config, overrides, data, start, end)
+    if isinstance(data, pd.DataFrame) or settings.data.file is not None:
+        history = load_history(settings.data, data if isinstance(data, pd.DataFrame) else None)
+    else:
+        history = _download(settings, progress)
+    return _run(settings, history, out, overwrite, explainers, progress)
+
+
+def fetch(config: ConfigSource = None, *, overrides: Overrides = (), progress: bool = True) -> pd.DataFrame:
+    """Download the config's candles into the cache, and return them, indexed by open time."""
+    candles = _download(load_config(config, overrides), progress).candles
+    return pd.DataFrame(
+        candles.columns, index=pd.to_datetime(candles.time, unit="ms", utc=True).rename("time")
+    )
+
+
+def configure(
+    config: ConfigSource,
+    overrides: Overrides,
+    data: str | os.PathLike[str] | pd.DataFrame | None,
+    start: str | date | None,
+    end: str | date | None,
+) -> Config:
+    file = None if data is None or isinstance(data, pd.DataFrame) else os.fspath(data)
     arguments = {"data.file": file, "data.start": start, "data.end": end}
-    given = {key: value for key, value in arguments.items() if value is not None}
-    settings = load_config(load_config(config, overrides), given)
-    return _run(settings, load_history(settings.data, frame), out, overwrite, explainers, progress)
+    return load_config(
+        config, overrides, {key: value for key, value in arguments.items() if value is not None}
+    )
+
+
+def _download(config: Config, progress: bool) -> History:
+    from whybt.engine.downloads import download_history
+
+    with progress_bars(enabled=progress) as report:
+        return download_history(config.data, report)
 
 
 def demo(
@@ -82,11 +110,11 @@ def _run(
     progress: bool,
 ) -> Run:
     out = _new_folder(history) if out is None else out
-    path = ledger_path(out)
+    store = Store.at(out)
     if not overwrite:
-        refuse_existing(path)
+        refuse_existing(store)
     with progress_bars(enabled=progress) as report:
-        replay(config, history, path, overwrite=overwrite, explainers=explainers, progress=report)
+        replay(config, history, store, overwrite=overwrite, explainers=explainers, progress=report)
     return Run(out)
 
 

@@ -3,7 +3,6 @@
 import os
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any, get_args
 from whybt.errors import InputError, suggest
 from whybt.ledger.entries import Entry, trade_entries
 from whybt.ledger.export import Format, What, export, frame
-from whybt.ledger.location import RunLocation, ledger_path
+from whybt.ledger.location import RunLocation, Store
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Fill
 from whybt.market.times import parse_period
@@ -48,16 +47,16 @@ class Explained:
 
 
 class Run:
-    """A finished run, opened read-only. Print it for the summary."""
+    """A stored run, opened read-only. Print it for the summary."""
 
     def __init__(self, location: RunLocation) -> None:
-        self.ledger = Ledger(ledger_path(location))
+        self.ledger = Ledger(Store.at(location))
 
     def __str__(self) -> str:
         return summary_text(self.summary())
 
     def __repr__(self) -> str:
-        return f"Run({str(self.ledger.path)!r})"
+        return f"Run({str(self.ledger.store)!r})"
 
     def summary(self) -> dict[str, Any]:
         """The document that `whybt backtest --json` prints."""
@@ -79,7 +78,8 @@ class Run:
         """The value of the account and of buy-and-hold at each close."""
         import pandas as pd
 
-        account, holding = self._results.account, self._results.buy_and_hold
+        results = self._results
+        account, holding = results.account, results.buy_and_hold
         closes = pd.to_datetime(account.candles.close_time, unit="ms", utc=True).rename("time")
         return pd.DataFrame({"account": account.value, "buy_and_hold": holding.value}, index=closes)
 
@@ -121,19 +121,35 @@ class Run:
         for value, choices in ((what, get_args(What)), (format, get_args(Format))):
             if value not in choices:
                 raise InputError(f"Cannot export {value!r}. {suggest(value, choices)}")
-        if path.exists() and path.samefile(self.ledger.path):
+        if path.exists() and (own := self.ledger.store.path) and path.samefile(own):
             raise InputError(f"{path} is the run's own ledger. Choose another file.")
         export(self.ledger, what, format, content)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb" if overwrite else "xb") as file:
-                file.write(content.getbuffer())
-        except OSError as error:
-            hint = " Replace it with --overwrite." if path.is_file() and not overwrite else ""
-            raise InputError(f"Cannot write {path}: {error.strerror}.{hint}") from None
+        save(path, content.getvalue(), overwrite=overwrite)
 
-    @cached_property
+    def status(self) -> dict[str, Any]:
+        """Position, profit, last and next decision, heartbeat, and any `problems`."""
+        from whybt.engine.paper.status import status
+
+        return status(self.ledger)
+
+    def diff(self, other: "Run | RunLocation") -> dict[str, Any]:
+        """Whether `other` has the same scores and actions, and if not, where and why they first part."""
+        from whybt.engine.diff import diff
+
+        return diff(self.ledger, (other if isinstance(other, Run) else Run(other)).ledger)
+
+    @property
     def _results(self) -> "Results":
         from whybt.research.results import Results
 
         return Results(self.ledger)
+
+
+def save(path: Path, content: bytes, *, overwrite: bool) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb" if overwrite else "xb") as file:
+            file.write(content)
+    except OSError as error:
+        hint = " Replace it with --overwrite." if path.is_file() and not overwrite else ""
+        raise InputError(f"Cannot write {path}: {error.strerror}.{hint}") from None

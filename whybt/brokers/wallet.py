@@ -1,67 +1,105 @@
-"""Spot balances, and the exact arithmetic of a market order."""
+"""A run's balances and its open order, and the exact arithmetic of a market order."""
 
-from decimal import ROUND_DOWN, Context, Decimal, localcontext
+from decimal import Decimal, localcontext
 from typing import NamedTuple
 
-from whybt.market.costs import AccountSettings, Costs, Side
+from whybt.ledger.records import Event, Fill, Order, Record, Restatement, Unfilled
+from whybt.market.costs import (
+    EXACT,
+    SMALLEST,
+    AccountSettings,
+    Costs,
+    MarketRules,
+    Side,
+    as_decimal,
+    round_down,
+)
 
-# Wide enough that sums of amounts are exact, whatever decimal context the user's program has set.
-_EXACT = Context(prec=80, rounding=ROUND_DOWN)
-_SMALLEST = Decimal("1e-18")
-
-
-def as_decimal(number: float) -> Decimal:
-    """The decimal that `number` was written as: 0.1, not its binary neighbour."""
-    return Decimal(str(number))
+# An order capped by the market's maximum leaves this much room for the price to move.
+_HEADROOM = Decimal("0.95")
 
 
 class Execution(NamedTuple):
-    """The fee is in the asset received: the base on a buy and the quote on a sell."""
+    """`value` is in the quote asset. The fee is in the asset received: the base on a buy."""
 
     price: Decimal
     quantity: Decimal
     value: Decimal
     fee: Decimal
-    cash_after: Decimal
-    position_after: Decimal
 
 
 class Wallet:
-    """Cash and one asset. An order is cut to what the balances cover, so neither goes below zero."""
+    """It changes only by `apply`, so the stored records rebuild it after a restart."""
 
-    def __init__(self, account: AccountSettings) -> None:
+    def __init__(self, symbol: str, account: AccountSettings, exchange: MarketRules | None = None) -> None:
+        self.symbol, self.account, self.rules = symbol, account, account.rules(exchange)
         self.cash, self.position = as_decimal(account.cash), Decimal(0)
+        self.open_order: Order | None = None
+        self.unresolved = False
+        self.last_order_id = self.last_fill_id = 0
+        # The client id of the oldest fill that the venue must still know, unless it was reset.
+        self.witness: str | None = None
         self._costs = Costs(as_decimal(account.fee), as_decimal(account.slippage))
-        self._step = max(as_decimal(account.lot_step), _SMALLEST)
-        self._min_order = as_decimal(account.min_order)
+
+    def apply(self, record: Record) -> None:
+        match record:
+            case Order():
+                self.open_order, self.last_order_id = record, record.id
+            case Fill():
+                if record.receipt and self.open_order:
+                    self.witness = self.witness or self.open_order.client_id
+                self.cash, self.position, self.last_fill_id = (
+                    record.cash_after,
+                    record.position_after,
+                    record.id,
+                )
+                self.open_order, self.unresolved = None, False
+            case Unfilled():
+                self.open_order, self.unresolved = None, False
+            case Restatement():
+                self.cash, self.position = record.cash_after, record.position_after
+                self.witness = None if record.cause == "reset" else self.witness
+            case Event(kind="unresolved"):
+                self.unresolved = True
 
     @property
     def sellable(self) -> Decimal:
         """The position in whole lots. The rest is dust."""
-        return self._whole_lots(self.position)
+        return round_down(self.position, self.rules.lot_step)
 
-    def quote(self, side: Side, market_price: float, most: Decimal | None = None) -> Execution | None:
-        """What an order for everything, or for at `most` a quantity, would do. None if it is too small."""
-        with localcontext(_EXACT):
-            price = self._costs.fill_price(side, as_decimal(market_price))
-            available = self.cash / price if side == "buy" else self.position
-            quantity = self._whole_lots(available if most is None else min(most, available))
-            value = (quantity * price).quantize(_SMALLEST)
-            fee = self._costs.fee_on(quantity if side == "buy" else value).quantize(_SMALLEST)
+    def all_in(self, side: Side, market_price: float) -> tuple[Decimal | None, Decimal | None]:
+        """The quantity to sell or the amount to spend: everything, up to the market's maximum."""
+        rules, price = self.rules, as_decimal(market_price)
+        with localcontext(EXACT):
+            most = _HEADROOM * min(rules.max_order, rules.max_quantity * price)
             if side == "buy":
-                cash, position = self.cash - value, self.position + quantity - fee
-            else:
-                cash, position = self.cash + value - fee, self.position - quantity
+                return None, round_down(min(self.cash, most), rules.quote_step)
+            return round_down(min(self.position, most / price), rules.lot_step), None
+
+    def quote(
+        self, side: Side, market_price: float, quantity: Decimal | None = None, spend: Decimal | None = None
+    ) -> Execution | None:
+        """What an order would do, cut to what the balances cover. None if it is too small."""
+        rules = self.rules
+        with localcontext(EXACT):
+            price = self._costs.fill_price(side, as_decimal(market_price))
+            available = min(self.cash, spend or self.cash) / price if side == "buy" else self.position
+            quantity = round_down(available if quantity is None else min(quantity, available), rules.lot_step)
+            value = (quantity * price).quantize(SMALLEST)
+            fee = self._costs.fee_on(quantity if side == "buy" else value).quantize(SMALLEST)
             # A single lot less its fee could never be sold again.
-            stuck = side == "buy" and position < self._step
+            stuck = side == "buy" and self.position + quantity - fee < rules.lot_step
             # An all-in buy may leave a last digit unspent, which must not put it under the minimum.
-            too_small = value + price * _SMALLEST + _SMALLEST < self._min_order
-        if not value or too_small or stuck:
-            return None
-        return Execution(price, quantity, value, fee, cash, position)
+            too_small = value + price * SMALLEST + SMALLEST < rules.min_order or quantity < rules.min_quantity
+        return None if not value or too_small or stuck else Execution(price, quantity, value, fee)
 
-    def settle(self, execution: Execution) -> None:
-        self.cash, self.position = execution.cash_after, execution.position_after
-
-    def _whole_lots(self, quantity: Decimal) -> Decimal:
-        return _EXACT.multiply(_EXACT.divide_int(quantity, self._step), self._step)
+    def fill(self, order: Order, filled_at: int, execution: Execution) -> Fill:
+        """The record of `order` being executed."""
+        _, quantity, value, fee = execution
+        base, quote = self.symbol.split("/")
+        with localcontext(EXACT):
+            if order.side == "buy":
+                after = base, self.cash - value, self.position + quantity - fee
+            else:
+                after = quote, self.cash + value - fee, self.position - quantity
+        return Fill(self.symbol, self.last_fill_id + 1, order.id, filled_at, *execution, *after)

@@ -5,13 +5,15 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from whybt.cli import reading, running
+from whybt.cli import data, paper, reading, running
 from whybt.errors import InputError
 from whybt.reports.terminal import say
 
 app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(running.app)
+app.add_typer(paper.app)
 app.add_typer(reading.app)
+app.add_typer(data.app, name="data")
 
 
 def _show_version(asked: bool) -> None:

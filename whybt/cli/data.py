@@ -1,13 +1,15 @@
-"""Commands about files of candles."""
+"""Commands about candles."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
-from whybt.cli.options import AsJson, Overrides
-from whybt.reports.terminal import amount, moment, print_json, say
+import whybt
+from whybt.cli.options import AsJson, ConfigArgument, Overrides, Overwrite
+from whybt.reports.terminal import amount, moment, show
 
-app = Typer(no_args_is_help=True, help="Work with files of candles.")
+app = Typer(no_args_is_help=True, help="Check files of candles, and download them.")
 
 _LISTED = 10
 
@@ -19,14 +21,41 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Show a file's span, timeframe, gaps, duplicates, impossible candles and suspect jumps."""
-    from whybt.engine.config import load_config
     from whybt.market.files import read_candles
 
-    summary = read_candles(file, load_config(None, overrides or ()).data).summary()
-    if as_json:
-        print_json(summary)
-    else:
-        say(_summary_text(summary))
+    summary = read_candles(file, whybt.load_config(None, overrides or ()).data).summary()
+    show(summary, _summary_text, as_json=as_json)
+
+
+@app.command()
+def fetch(
+    config: ConfigArgument = None,
+    symbol: Annotated[str | None, Option(help="BASE/QUOTE. Default: BTC/USDT.")] = None,
+    timeframe: Annotated[str | None, Option(help="Default: 4h.")] = None,
+    exchange: Annotated[str | None, Option(help="Any ccxt exchange. Default: binance.")] = None,
+    since: Annotated[
+        str | None, Option(metavar="DATE", help="The first candle (data.history_start).")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Also write the candles as CSV.")] = None,
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Download candles into the cache. Only what is missing is fetched."""
+    from whybt.api.runs import save
+    from whybt.engine.downloads import series_of
+    from whybt.market.files import read_candles
+
+    given = {"symbol": symbol, "timeframe": timeframe, "exchange": exchange, "history_start": since}
+    settings = whybt.load_config(config, overrides or (), {f"data.{k}": v for k, v in given.items() if v})
+    candles = whybt.fetch(settings)
+    if out:
+        save(out, candles.to_csv(date_format="%Y-%m-%dT%H:%M:%SZ").encode(), overwrite=overwrite)
+    show(
+        read_candles(candles).summary() | {"symbol": series_of(settings.data)[0]},
+        _summary_text,
+        as_json=as_json,
+    )
 
 
 def _summary_text(summary: dict[str, Any]) -> str:

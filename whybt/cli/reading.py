@@ -1,15 +1,16 @@
 """Commands that read a stored run."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import whybt
 from whybt.cli.options import AsJson, Overwrite, RunArgument
 from whybt.errors import InputError
-from whybt.reports.terminal import print_json, say
+from whybt.reports.terminal import show
 
 app = Typer()
 
@@ -17,11 +18,9 @@ app = Typer()
 @app.command()
 def summary(run: RunArgument, as_json: AsJson = False) -> None:
     """Show a run's results again."""
-    opened = whybt.Run(run)
-    if as_json:
-        print_json(opened.summary())
-    else:
-        say(str(opened))
+    from whybt.reports.views import summary_text
+
+    show(whybt.Run(run).summary(), summary_text, as_json=as_json)
 
 
 @app.command()
@@ -31,11 +30,7 @@ def trades(run: RunArgument, as_json: AsJson = False) -> None:
     from whybt.reports.views import trades_text
 
     ledger = whybt.Run(run).ledger
-    entries = trade_entries(ledger)
-    if as_json:
-        print_json(entries)
-    else:
-        say(trades_text(entries, synthetic=ledger.market.synthetic))
+    show(trade_entries(ledger), partial(trades_text, synthetic=ledger.market.synthetic), as_json=as_json)
 
 
 @app.command()
@@ -46,11 +41,9 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Say why a trade happened, or why none did."""
-    explained = whybt.Run(run).explain(trade_id, at=at)
-    if as_json:
-        print_json(explained.entry)
-    else:
-        say(str(explained))
+    from whybt.reports.story import tell
+
+    show(whybt.Run(run).explain(trade_id, at=at).entry, tell, as_json=as_json)
 
 
 @app.command()
@@ -64,11 +57,17 @@ def graph(
     from whybt.market.times import parse_period
     from whybt.reports.views import graph_text
 
-    found = graph_at(whybt.Run(run).ledger, parse_period(at))
-    if as_json:
-        print_json(found)
-    else:
-        say(graph_text(found))
+    show(graph_at(whybt.Run(run).ledger, parse_period(at)), graph_text, as_json=as_json)
+
+
+@app.command()
+def diff(run: RunArgument, other: RunArgument, as_json: AsJson = False) -> None:
+    """Find where two runs first decide differently. Exits with 1 if they do."""
+    from whybt.reports.operations import diff_text
+
+    found = whybt.Run(run).diff(other)
+    show(found, diff_text, as_json=as_json)
+    raise Exit(not found["same"])
 
 
 @app.command()

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import whybt
-from whybt.cli.options import AsJson, Out, Overrides, Overwrite
+from whybt.cli.options import AsJson, ConfigArgument, End, Out, Overrides, Overwrite, Start
 from whybt.reports.terminal import print_json, say
 
 app = Typer()
@@ -23,7 +23,7 @@ def demo(
 ) -> None:
     """Run the whole Open-filter job offline, on a synthetic market."""
     run = whybt.demo(seed=seed, out=out, overrides=overrides or (), overwrite=overwrite)
-    _report(run, as_json=as_json, with_last_trade=True)
+    show_results(run, as_json=as_json, with_last_trade=True)
 
 
 @app.command()
@@ -37,10 +37,12 @@ def init(folder: Annotated[Path, Argument(help="Where to write them.")] = Path()
 
 @app.command()
 def backtest(
-    config: Annotated[Path | None, Argument(help="A TOML config. Default: the Open-filter strategy.")] = None,
-    data: Annotated[str | None, Option(metavar="FILE", help="A file, folder or glob of candles.")] = None,
-    start: Annotated[str | None, Option(metavar="YYYY-MM", help="First month or day to trade.")] = None,
-    end: Annotated[str | None, Option(metavar="YYYY-MM", help="Last month or day to trade.")] = None,
+    config: ConfigArgument = None,
+    data: Annotated[
+        str | None, Option(metavar="FILE", help="A file, folder or glob of candles. Default: download them.")
+    ] = None,
+    start: Start = None,
+    end: End = None,
     out: Out = None,
     overrides: Overrides = None,
     overwrite: Overwrite = False,
@@ -50,11 +52,10 @@ def backtest(
     run = whybt.backtest(
         config, data=data, start=start, end=end, out=out, overrides=overrides or (), overwrite=overwrite
     )
-    _report(run, as_json=as_json, with_last_trade=False)
+    show_results(run, as_json=as_json, with_last_trade=False)
 
 
-def _report(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> None:
-    from whybt.ledger.location import LEDGER_FILE
+def show_results(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> None:
     from whybt.reports.views import summary_text
 
     summary = run.summary()
@@ -63,6 +64,5 @@ def _report(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> None:
     say(summary_text(summary))
     if with_last_trade and summary["account"]["trades"]:
         say(f"\n{run.explain(summary['account']['trades'])}")
-    path = run.ledger.path
-    location = shlex.quote(str(path.parent) if path.name == LEDGER_FILE else f"sqlite:///{path}")
+    location = shlex.quote(summary["run"])
     return say(f"\nNext: whybt trades {location}\n      whybt explain {location} 1")

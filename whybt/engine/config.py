@@ -1,14 +1,17 @@
 """The config: a TOML file and overrides, checked against each part's settings."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, get_args
 
 from pydantic import Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from whybt.brokers.settings import PaperSettings
 from whybt.errors import InputError, suggest
 from whybt.explainers.hooks import ExplainSettings
 from whybt.market.costs import AccountSettings
@@ -18,6 +21,7 @@ from whybt.signals.causal_filter import CausalFilter
 from whybt.signals.search import AlphaSearch
 from whybt.signals.settings import ModelSettings
 from whybt.signals.walk_forward import Schedule
+from whybt.strategies.guards import GuardSettings
 
 
 class Config(Settings):
@@ -29,7 +33,9 @@ class Config(Settings):
     search: AlphaSearch = Field(default_factory=AlphaSearch)
     filter: CausalFilter = Field(default_factory=CausalFilter)
     account: AccountSettings = Field(default_factory=AccountSettings)
+    guards: GuardSettings = Field(default_factory=GuardSettings)
     explain: ExplainSettings = Field(default_factory=ExplainSettings)
+    paper: PaperSettings = Field(default_factory=PaperSettings)
 
     @model_validator(mode="after")
     def _filter_can_open(self) -> Self:
@@ -42,18 +48,15 @@ class Config(Settings):
 
 
 SECTIONS: dict[str, Any] = {name: field.annotation for name, field in Config.model_fields.items()}
+Overrides = Iterable[str] | Mapping[str, Any]
 ConfigSource = Config | str | os.PathLike[str] | None
 
 
-def load_config(source: ConfigSource = None, overrides: Iterable[str] | Mapping[str, Any] = ()) -> Config:
+def load_config(source: ConfigSource = None, *overrides: Overrides) -> Config:
     """Read a config, and apply overrides such as "account.fee=0" or {"account.fee": 0}."""
-    if isinstance(source, Config):
-        document = source.model_dump()
-    else:
-        document = {} if source is None else _read(Path(source))
-    for key, value in (
-        overrides.items() if isinstance(overrides, Mapping) else map(_parse_override, overrides)
-    ):
+    document = source.model_dump() if isinstance(source, Config) else _read(Path(source)) if source else {}
+    layers = (each.items() if isinstance(each, Mapping) else map(_parse_override, each) for each in overrides)
+    for key, value in chain(*layers):
         section, dot, name = key.partition(".")
         if dot and isinstance(document.setdefault(section, {}), dict):
             document[section][name] = value
@@ -63,6 +66,17 @@ def load_config(source: ConfigSource = None, overrides: Iterable[str] | Mapping[
         return Config.model_validate(document)
     except ValidationError as error:
         raise InputError("\n".join(map(_describe, error.errors()))) from None
+
+
+def differences(first: Config, second: Config) -> dict[str, tuple[Any, Any]]:
+    """Both values of each setting that differs."""
+    others = second.model_dump()
+    return {
+        f"{section}.{key}": (value, others[section][key])
+        for section, values in first.model_dump().items()
+        for key, value in values.items()
+        if value != others[section][key]
+    }
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -100,6 +114,8 @@ def _describe(error: ErrorDetails) -> str:
     match error["type"]:
         case "extra_forbidden" if len(place) == 1 and isinstance(value, dict):
             return f"[{key}] is not a section. {suggest(key, SECTIONS)}"
+        case "extra_forbidden" if re.search("key|secret", place[-1], re.IGNORECASE):
+            return f"{key} is not a setting. Keys come from the environment only, such as WHYBT_TESTNET_KEY."
         case "extra_forbidden":
             return f"{key} is not a setting. {_nearest_setting(place)}"
         case "model_type":

@@ -1,6 +1,6 @@
 """The candles that a run is given, and the part of them that it trades."""
 
-import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from whybt.errors import InputError
 from whybt.market import demo
 from whybt.market.candles import Candles
+from whybt.market.costs import MarketRules
 from whybt.market.files import read_candles
 from whybt.market.resample import resample
 from whybt.market.settings import DataSettings
@@ -19,27 +20,36 @@ if TYPE_CHECKING:
 DEFAULT_SYMBOL = "BTC/USDT"
 DEFAULT_TIMEFRAME = 4 * HOUR
 
+# Takes a stage's name, the steps done and the steps in all.
+Progress = Callable[[str, int, int], None]
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    pass
+
 
 @dataclass(frozen=True)
 class History:
-    """`source` says where the candles came from, and `notes` what was done to them."""
+    """`source` says where the candles came from, and `notes` what was done to them.
+
+    `start` is the history_start that gives these candles, and `rules` are the exchange's, if it is known.
+    """
 
     symbol: str
     candles: Candles
     source: str
+    start: int
     synthetic: bool = False
     notes: tuple[str, ...] = ()
+    rules: MarketRules | None = None
 
 
 def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) -> History:
     """The candles of `frame`, or else of the configured file, at the run's timeframe."""
     if frame is not None:
         reading, source = read_candles(frame, settings), "a DataFrame"
-    elif settings.file:
-        path = os.path.expanduser(settings.file)  # noqa: PTH111  (it may be a glob)
-        reading, source = read_candles(path, settings), Path(path).name
     else:
-        raise InputError("No candles were given. Pass --data FILE or set data.file, or try whybt demo.")
+        reading, source = read_candles(settings.file or "", settings), Path(settings.file or "").name
     timeframe = max(DEFAULT_TIMEFRAME, reading.candles.timeframe)
     if settings.timeframe:
         timeframe = parse_timeframe(settings.timeframe)
@@ -49,14 +59,17 @@ def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) ->
         notes += (f"The data does not name its symbol, so it is called {DEFAULT_SYMBOL}. Set data.symbol.",)
     if settings.history_start:
         candles = _starting_at(candles, parse_period(settings.history_start))
-    return History(symbol or DEFAULT_SYMBOL, candles, source, notes=reading.notes + notes)
+    return History(
+        symbol or DEFAULT_SYMBOL, candles, source, int(candles.time[0]), notes=reading.notes + notes
+    )
 
 
 def demo_history(seed: int) -> History:
     note = (
         f"An edge from Open is planted from {readable(demo.PLANTED.start)} on. Before, it is a random walk."
     )
-    return History(demo.SYMBOL, demo.synthetic_market(seed), f"seed {seed}", synthetic=True, notes=(note,))
+    candles = demo.synthetic_market(seed)
+    return History(demo.SYMBOL, candles, f"seed {seed}", demo.HISTORY.start, synthetic=True, notes=(note,))
 
 
 def trading_period(candles: Candles, settings: DataSettings, earliest: int) -> Period:

@@ -18,14 +18,20 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 # Shown, commented out, for the settings that are unset by default.
-_EXAMPLES = {
+_EXAMPLES: dict[str, object] = {
     "file": "BTCUSDT_4h.csv",
+    "url": "http://127.0.0.1:8080",
     "symbol": "BTC/USDT",
     "timeframe": "4h",
     "history_start": "2018-01-01",
     "start": "2020-10",
     "end": "2025-09",
     "date_order": "day_first",
+    "lot_step": 0.00001,
+    "min_order": 5.0,
+    "max_drawdown": 0.25,
+    "max_daily_loss": 0.05,
+    "trading_url": "http://127.0.0.1:8080",
 }
 _WIDTH = 100
 

@@ -1,31 +1,20 @@
 """Answers that are computed on demand from a ledger's candles and models."""
 
-import json
 from typing import Any
 
 import numpy as np
 
-from whybt.engine.config import Config
+from whybt.engine.journal import Explanations, restore, stored_config
 from whybt.errors import InputError
-from whybt.explainers.hooks import Hooks
 from whybt.ledger.entries import Entry, model_entry, trade_entries, untraded_entry
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Explanation, Order, StoredModel
+from whybt.ledger.records import Decision, Order, StoredModel
 from whybt.ledger.schema import TABLES
 from whybt.market.times import Period, readable
 from whybt.signals.features import FeatureSet
-from whybt.signals.linear import LinearModel
 from whybt.signals.notears import feature_graph
 
 TARGET = "target"
-
-
-def stored_config(ledger: Ledger) -> Config:
-    return Config.model_validate(json.loads(ledger.header.settings))
-
-
-def restore(stored: StoredModel) -> LinearModel:
-    return LinearModel.from_state(json.loads(stored.state))
 
 
 def entry_at(ledger: Ledger, when: Period) -> Entry:
@@ -34,11 +23,8 @@ def entry_at(ledger: Ledger, when: Period) -> Entry:
     for order in ledger.read(Order, decided_at=decision.decided_at):
         for trade in trade_entries(ledger, order_id=order.id):
             return trade
-    config, candles = stored_config(ledger), ledger.candles()
     model = restore(ledger.read(StoredModel, id=decision.model_id)[0])
-    hooks = Hooks(config.explain.explainers(), FeatureSet(model.features), config.filter)
-    outcomes = hooks.explain(candles[: candles.closed_by(decision.decided_at)], model, decision.reason)
-    explanations = [Explanation(decision.symbol, decision.decided_at, *outcome) for outcome in outcomes]
+    explanations = Explanations(stored_config(ledger)).of(decision, model, ledger.candles())
     return untraded_entry(ledger, decision, explanations)
 
 
@@ -68,13 +54,15 @@ def graph_at(ledger: Ledger, when: Period) -> dict[str, Any]:
 
 def _decision_at(ledger: Ledger, when: Period) -> Decision:
     """The first decision in a month or a day; for an instant, the last one made by then."""
-    market, decided_at = ledger.market, TABLES[Decision].c.decided_at
+    trading, decided_at = ledger.trading(), TABLES[Decision].c.decided_at
     found = ledger.first(Decision, decided_at >= when.start, decided_at < when.end)
-    if not found and when.start < market.trades_until:
+    if not found and when.start < trading.end + (
+        0 if ledger.market.trades_until else ledger.market.timeframe
+    ):
         found = ledger.first(Decision, decided_at <= when.start, newest=True)
     if not found:
         raise InputError(
             f"This run made no decision at {readable(when.start)}. "
-            f"It covers {readable(market.trades_from)} up to {readable(market.trades_until)} UTC."
+            f"It covers {readable(trading.start)} up to {readable(trading.end)} UTC."
         )
     return found

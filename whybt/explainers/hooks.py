@@ -54,12 +54,12 @@ class Hooks:
         self._stream: FeatureStream | None = None
         self._streamed = 0
 
-    def explain(self, known: Candles, model: Model, reason: str) -> list[Outcome]:
+    def explain(self, known: Candles, model: Model, reason: str, level: float | None = None) -> list[Outcome]:
         """Explain the decision on the last of the `known` candles."""
         stream = self._stream_after(known[:-1])
         row = stream.peek(known[-1:].columns)[0]
         row.flags.writeable = False
-        moment = Moment(known, self._features.names, row, stream.peek, model, self._filter, reason)
+        moment = Moment(known, self._features.names, row, stream.peek, model, self._filter, reason, level)
         return [_attempt(name, explainer, moment) for name, explainer in self._explainers.items()]
 
     def _stream_after(self, history: Candles) -> FeatureStream:
@@ -75,4 +75,4 @@ def _attempt(name: str, explainer: Explainer, moment: Moment) -> Outcome:
     try:
         return Outcome(name, compact_json(dict(explainer(moment))), None)
     except Exception as error:  # An explainer must never stop trading, whatever it raises.
-        return Outcome(name, None, f"{type(error).__name__}: {error}")
+        return Outcome(name, None, f"{type(error).__name__}: {repr(str(error))[1:-1]}")

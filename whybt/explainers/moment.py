@@ -15,7 +15,8 @@ class Moment:
     """All that was known at one decision, and nothing later.
 
     `candles` ends with the deciding candle and `row` holds its features. `peek` takes OHLCV columns of
-    candles that could have stood in its place, and gives their rows.
+    candles that could have stood in its place, and gives their rows. `level` is the account value at which
+    a loss guard tripped, if one did.
     """
 
     candles: Candles
@@ -25,6 +26,7 @@ class Moment:
     model: Model
     causal_filter: CausalFilter
     reason: str
+    level: float | None
 
 
 # Returns plain JSON values.

@@ -49,7 +49,7 @@ def explain_what_if(moment: Moment, search_range: float) -> dict[str, Any]:
         "close_band": [below, above],
         "same_again": [back_below, back_above],
         "search_range": search_range,
-        "signal_decided": moment.reason not in ("filter_closed", "below_minimum"),
+        "signal_decided": moment.reason in ("signal", "already_long", "already_flat"),
     }
     if moment.reason == "filter_closed":
         weights, causal_filter = moment.model.edges(), moment.causal_filter
@@ -57,6 +57,8 @@ def explain_what_if(moment: Moment, search_range: float) -> dict[str, Any]:
             "edge_threshold": causal_filter.edge_threshold,
             "weights": {source: weights[source] for source in sorted(causal_filter.sources)},
         }
+    elif moment.level is not None:
+        explanation["rule_level"] = {"account_value": moment.level}
     return explanation
 
 

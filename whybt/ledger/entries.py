@@ -27,7 +27,8 @@ def trade_entries(ledger: Ledger, **fill_fields: object) -> list[Entry]:
     explanations = defaultdict(list)
     for each in ledger.read(Explanation, TABLES[Explanation].c.decided_at.between(*span)):
         explanations[each.decided_at].append(each)
-    models = {model.id: model_entry(model) for model in ledger.read(StoredModel)}
+    used = TABLES[StoredModel].c.id.between(traded[0].model_id, traded[-1].model_id)
+    models = {model.id: model_entry(model) for model in ledger.read(StoredModel, used)}
 
     entries = []
     for fill in fills:
@@ -37,6 +38,7 @@ def trade_entries(ledger: Ledger, **fill_fields: object) -> list[Entry]:
             {"id": fill.id, **_decision_fields(ledger, decision), "filled_at": iso(fill.filled_at)}
             | {"side": order.side, "fee_currency": fill.fee_currency}
             | {name: float(getattr(fill, name)) for name in _AMOUNTS}
+            | {"client_id": order.client_id, "receipt": fill.receipt and json.loads(fill.receipt)}
             | {"model": models[decision.model_id]}
             | _explanation_fields(explanations[decision.decided_at])
         )
@@ -44,19 +46,21 @@ def trade_entries(ledger: Ledger, **fill_fields: object) -> list[Entry]:
 
 
 def decision_entries(ledger: Ledger) -> Iterator[Entry]:
+    # Read first, since a running bot may add a model and its decision in between.
+    decisions = ledger.read(Decision)
     hashes = {model.id: model.hash for model in ledger.read(StoredModel)}
-    for decision in ledger.read(Decision):
+    for decision in decisions:
         yield _decision_fields(ledger, decision) | {"model": hashes[decision.model_id]}
 
 
 def untraded_entry(ledger: Ledger, decision: Decision, explanations: Iterable[Explanation]) -> Entry:
     """A decision that led to no fill. `unfilled` is the cause if it did place an order."""
     orders = ledger.read(Order, decided_at=decision.decided_at)
-    causes = [each.cause for order in orders for each in ledger.read(Unfilled, order_id=order.id)]
+    causes = [each.cause for order in orders[-1:] for each in ledger.read(Unfilled, order_id=order.id)]
     [model] = ledger.read(StoredModel, id=decision.model_id)
     return (
         _decision_fields(ledger, decision)
-        | {"unfilled": causes[0] if causes else None, "model": model_entry(model)}
+        | {"unfilled": causes[0] if causes else "pending" if orders else None, "model": model_entry(model)}
         | _explanation_fields(explanations)
     )
 
@@ -71,7 +75,7 @@ def model_entry(model: StoredModel) -> Entry:
     }
 
 
-_AMOUNTS = ("price", "quantity", "value", "fee", "cash_after", "position_after")
+_AMOUNTS = ("price", "quantity", "value", "fee", "other_fees", "cash_after", "position_after")
 
 
 def _decision_fields(ledger: Ledger, decision: Decision) -> Entry:
@@ -83,6 +87,7 @@ def _decision_fields(ledger: Ledger, decision: Decision) -> Entry:
         "reason": decision.reason,
         "score": decision.score,
         "filter_open": decision.filter_open,
+        "account_value": decision.value,
     }
 
 

@@ -15,8 +15,19 @@ Format = Literal["jsonl", "csv", "parquet"]
 
 # So that a run without trades still gives a table with the columns that scripts rely on.
 _TRADE_COLUMNS = (
-    *("id", "symbol", "synthetic", "decided_at", "action", "reason", "score", "filter_open", "filled_at"),
-    *("side", "fee_currency", "price", "quantity", "value", "fee", "cash_after", "position_after", "model"),
+    *("id", "symbol", "synthetic", "decided_at", "action", "reason", "score", "filter_open"),
+    *(
+        "account_value",
+        "filled_at",
+        "side",
+        "fee_currency",
+        "price",
+        "quantity",
+        "value",
+        "fee",
+        "other_fees",
+    ),
+    *("cash_after", "position_after", "client_id", "receipt", "model"),
     *("shap", "what_if", "edges", "edges_note", "custom", "failed"),
 )
 _TIMES = ("decided_at", "filled_at")
@@ -58,7 +69,7 @@ def _flatten(entry: Entry, prefix: str = "") -> Entry:
     for key, value in entry.items():
         if key in ("close_band", "same_again"):
             value = dict(zip(("low", "high"), value, strict=True))
-        if key in ("edges", "custom", "failed"):
+        if key in ("edges", "custom", "failed", "receipt"):
             flat[prefix + key] = compact_json(value)
         elif isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")

@@ -1,7 +1,13 @@
-"""Where a run's ledger lives."""
+"""Where a run's ledger lives: a SQLite file or a PostgreSQL database."""
 
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -11,19 +17,71 @@ RunLocation = str | os.PathLike[str]
 LEDGER_FILE = "ledger.sqlite"
 
 
-def ledger_path(run: RunLocation) -> Path:
-    """The ledger of a run given as a folder, as the ledger file itself, or as a sqlite:/// URL."""
-    if isinstance(run, str) and "://" in run:
-        # The rest of a URL may hold a password, so only the scheme is ever repeated.
-        scheme, _, rest = run.partition("://")
-        if scheme != "sqlite" or len(rest) < 2:
-            raise InputError(f"A run cannot be stored at this {scheme} URL. Use a folder or sqlite:///FILE.")
-        return Path(rest[1:])
-    path = Path(run).expanduser()
-    return path if path.suffix == ".sqlite" and not path.is_dir() else path / LEDGER_FILE
+@dataclass(frozen=True, repr=False)
+class Store:
+    """`path` is None for a database server. As text, a store names its run, and never shows a password."""
+
+    url: sa.URL
+    path: Path | None = None
+
+    @classmethod
+    def at(cls, run: RunLocation) -> "Store":
+        """From a run's folder, its ledger file, or a database URL."""
+        if not isinstance(run, str) or "://" not in run:
+            path = Path(run).expanduser()
+            return cls.file(path if path.suffix == ".sqlite" and not path.is_dir() else path / LEDGER_FILE)
+        if file := re.fullmatch(r"sqlite:///(.+)", run):
+            return cls.file(Path(file[1]))
+        if not re.match(r"postgres(ql)?(\+psycopg)?://", run):
+            raise InputError("A run is a folder, a sqlite:///FILE URL or a postgresql:// URL.")
+        if not find_spec("psycopg"):
+            raise InputError('PostgreSQL needs an extra. In whybt\'s folder, run: pip install ".[postgres]"')
+        try:
+            url = sa.make_url(run).set(drivername="postgresql+psycopg")
+        except (sa.exc.ArgumentError, ValueError):
+            url = None
+        # An @ in a password would put the rest of the password into the host's name, and so into errors.
+        if not url or "@" in (url.host or "") + (url.database or ""):
+            raise InputError(
+                "The database URL cannot be read. Percent-encode its password, or use PGPASSWORD."
+            )
+        return cls(url)
+
+    @classmethod
+    def file(cls, path: Path) -> "Store":
+        return cls(sa.URL.create("sqlite", database=path.resolve().as_uri(), query={"uri": "true"}), path)
+
+    def __repr__(self) -> str:
+        if self.path:
+            return str(self.path.parent) if self.path.name == LEDGER_FILE else f"sqlite:///{self.path}"
+        url = self.url
+        return sa.URL.create(
+            "postgresql", url.username, None, url.host, url.port, url.database
+        ).render_as_string()
+
+    def beside(self, name: str) -> Path:
+        """Where the run keeps another file, such as its log."""
+        if not self.path:
+            return Path("runs", re.sub(r"\W", "_", self.url.database or "postgres"), name)
+        return self.path.with_name(name if self.path.name == LEDGER_FILE else f"{self.path.name}.{name}")
+
+    def engine(self, *, writable: bool) -> sa.Engine:
+        url = self.url.update_query_dict({"mode": "rw" if writable else "ro"}) if self.path else self.url
+        # Rows are handed to either driver as tuples.
+        options: dict[str, Any] = {} if self.path else {"paramstyle": "format"}
+        if not self.path and not writable:
+            options["execution_options"] = {"postgresql_readonly": True}
+        return sa.create_engine(url, poolclass=sa.NullPool, **options)
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A connection whose failures, such as a full disk or a lost server, are plain errors."""
+        try:
+            with self.engine(writable=True).connect() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            raise InputError(f"Cannot write the ledger at {self}: {first_line(error)}.") from None
 
 
-def connect(path: Path, *, writable: bool) -> sa.Engine:
-    query = {"uri": "true", "mode": "rw" if writable else "ro"}
-    url = sa.URL.create("sqlite", database=path.resolve().as_uri(), query=query)
-    return sa.create_engine(url, poolclass=sa.NullPool)
+def first_line(error: sa.exc.DBAPIError) -> str:
+    return str(error.orig).partition("\n")[0]

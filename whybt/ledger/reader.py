@@ -1,72 +1,96 @@
-"""Read-only access to a finished ledger."""
+"""Read-only access to a ledger, also while a paper run is writing it."""
 
-from collections.abc import Sequence
+import heapq
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import starmap
-from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
 
 from whybt.errors import InputError
-from whybt.ledger.location import connect
-from whybt.ledger.records import Candle, Event, Header, Market, Record
-from whybt.ledger.schema import REVISION, TABLES
+from whybt.ledger.location import Store, first_line
+from whybt.ledger.records import Candle, Header, Market, Record
+from whybt.ledger.schema import REVISION, TABLES, chain_end
 from whybt.market.candles import FIELDS, Candles
+from whybt.market.times import Period
 
 R = TypeVar("R", bound=Record)
 
-_REVISIONS = sa.table("alembic_version")
+_REVISIONS = sa.table("alembic_version", sa.column("version_num"))
 
 
 class Ledger:
-    def __init__(self, path: Path) -> None:
-        if not path.is_file():
-            raise InputError(f"There is no run at {path}. A run is the --out folder of whybt backtest.")
-        self.path = path
-        self._engine = connect(path, writable=False)
-        [(revision,)] = self._fetch(sa.select(sa.func.max(sa.column("version_num"))).select_from(_REVISIONS))
-        if revision != REVISION:
-            raise InputError(f"{path} has ledger format {revision}, from a newer whybt. Upgrade to read it.")
-        events = TABLES[Event]
-        finished = self._fetch(sa.select(events.c.digest).where(events.c.kind == "finished"))
-        if not finished:
+    def __init__(self, store: Store) -> None:
+        if store.path and not store.path.is_file():
+            if any(store.path.parent.glob(f"{store.path.name}.*.partial")):
+                raise InputError(f"The run at {store} has not finished: it is running, or was interrupted.")
+            raise InputError(f"There is no run at {store}. A run is the --out of whybt backtest or paper.")
+        self.store, self._engine = store, store.engine(writable=False)
+        revisions = [row.version_num for row in self.fetch(sa.select(_REVISIONS))]
+        if revisions != [REVISION]:
             raise InputError(
-                f"The run at {path} has not finished: it is still running or was interrupted. "
-                "If it was interrupted, run it again with --overwrite."
+                f"The run at {store} has ledger format {revisions}, from a newer whybt. Upgrade."
             )
-        self.head: str = finished[-1].digest
         self.header, self.market = self.read(Header)[0], self.read(Market)[0]
+
+    def head(self) -> str:
+        """The digest of the newest record."""
+        return str(self.fetch(chain_end())[0].digest)
+
+    def trading(self) -> Period:
+        """From the first decision time to the last close that the run has seen."""
+        newest = self.first(Candle, newest=True)
+        last_close = newest.time + self.market.timeframe if newest else self.market.trades_from
+        finished = self.header.mode == "replay" and self.market.trades_until
+        return Period(self.market.trades_from, finished or max(last_close, self.market.trades_from))
 
     def read(self, kind: type[R], *where: sa.ColumnElement[bool], **equal: object) -> list[R]:
         """The records of one kind in the order written, narrowed by conditions or by field values."""
-        return self._records(kind, _select(kind).where(*where).filter_by(**equal).order_by("seq"))
+        return list(starmap(kind, self.fetch(_select(kind).where(*where).filter_by(**equal).order_by("seq"))))
 
     def first(self, kind: type[R], *where: sa.ColumnElement[bool], newest: bool = False) -> R | None:
         query = _select(kind).where(*where).order_by(sa.desc("seq") if newest else "seq").limit(1)
-        return next(iter(self._records(kind, query)), None)
+        return next(starmap(kind, self.fetch(query)), None)
+
+    def in_order(self, *kinds: type[Record]) -> Iterator[Record]:
+        """The records of several kinds as they were written."""
+
+        def numbered(connection: sa.Connection, kind: Any) -> Iterator[tuple[int, Record]]:
+            query = _select(kind).add_columns(TABLES[kind].c.seq).order_by("seq")
+            return ((row[-1], kind(*row[:-1])) for row in connection.execute(query))
+
+        with self._reading() as connection:
+            for _, record in heapq.merge(*(numbered(connection, kind) for kind in kinds)):
+                yield record
 
     def columns(self, kind: type[Record], *names: str) -> list[Any]:
         """Whole columns as arrays, without a record in memory for each row."""
         table = TABLES[kind]
         types = np.dtype([(name, table.c[name].type.python_type) for name in names])
-        rows = np.fromiter(map(tuple, self._fetch(sa.select(*table.c[names]).order_by(table.c.seq))), types)
+        with self._reading() as connection:
+            rows = np.fromiter(
+                map(tuple, connection.execute(sa.select(*table.c[names]).order_by("seq"))), types
+            )
         return [np.ascontiguousarray(rows[name]) for name in names]
 
     def candles(self) -> Candles:
         return Candles(self.market.timeframe, *self.columns(Candle, "time", *FIELDS))
 
-    def _records(self, kind: type[R], query: sa.Select[Any]) -> list[R]:
-        return list(starmap(kind, self._fetch(query)))
+    def fetch(self, query: sa.Executable) -> Sequence[Any]:
+        with self._reading() as connection:
+            return connection.execute(query).all()
 
-    def _fetch(self, query: sa.Select[Any]) -> Sequence[Any]:
+    @contextmanager
+    def _reading(self) -> Iterator[sa.Connection]:
         try:
             with self._engine.connect() as connection:
-                return connection.execute(query).all()
-        except sa.exc.DatabaseError as error:
+                yield connection
+        except sa.exc.DBAPIError as error:
             raise InputError(
-                f"Cannot read {self.path} ({error.orig}). It is not a whybt ledger, or its run was "
-                "interrupted, or the file is damaged."
+                f"Cannot read the run at {self.store} ({first_line(error)}). It is out of reach, not a "
+                "whybt ledger, or damaged."
             ) from None
 
 

@@ -1,32 +1,54 @@
 """The records of a ledger. Times are milliseconds since 1970 UTC, and amounts are exact decimals."""
 
+import json
 from decimal import Decimal
 from typing import Annotated, Literal, NamedTuple
 
-from whybt.market.costs import Side
+from whybt.market.costs import MarketRules, Side
 
 Json = Annotated[str, "JSON text"]
 Action = Literal["buy", "sell", "hold"]
-Reason = Literal["signal", "filter_closed", "already_long", "already_flat", "below_minimum"]
+Reason = Literal[
+    "signal",
+    "filter_closed",
+    "already_long",
+    "already_flat",
+    "below_minimum",
+    "max_drawdown",
+    "daily_loss",
+    "halted",
+    "flatten",
+    "stale_data",
+    "price_gap",
+    "missed",
+    "unresolved_order",
+]
+Mode = Literal["replay", "paper", "rehearsal"]
+CommandName = Literal["halt", "resume", "flatten", "settle"]
 
 
 class Header(NamedTuple):
-    mode: Literal["replay"]
+    mode: Mode
     created_at: int
     settings: Json
     versions: Json
 
 
 class Market(NamedTuple):
-    """A symbol's data, and the decision times that the run covers."""
+    """A symbol's data, and the decision times that the run covers. A live run has no end."""
 
     symbol: str
     timeframe: int
     trades_from: int
-    trades_until: int
+    trades_until: int | None
     source: str
     synthetic: bool
     notes: Json
+    rules: Json
+
+
+def market_rules(market: Market) -> MarketRules:
+    return MarketRules(**{name: Decimal(value) for name, value in json.loads(market.rules).items()})
 
 
 class Candle(NamedTuple):
@@ -56,6 +78,8 @@ class StoredModel(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """`value` is the account's at the close. `level` is the value at which a loss guard tripped."""
+
     symbol: str
     decided_at: int
     model_id: int
@@ -63,6 +87,8 @@ class Decision(NamedTuple):
     filter_open: bool
     action: Action
     reason: Reason
+    value: float
+    level: float | None
 
 
 class Order(NamedTuple):
@@ -74,10 +100,15 @@ class Order(NamedTuple):
     side: Side
     quantity: Decimal | None
     spend: Decimal | None
+    client_id: str | None
 
 
 class Fill(NamedTuple):
-    """`quantity` of the base asset changed hands for `value` of the quote asset, both before the fee."""
+    """`quantity` of the base asset changed hands for `value` of the quote asset, both before the fee.
+
+    `fee` came out of the asset received. Fees in any other asset, such as BNB, came from outside the run's
+    budget: `other_fees` is their worth in the quote asset, and `receipt`, the venue's report, lists them.
+    """
 
     symbol: str
     id: int
@@ -90,14 +121,27 @@ class Fill(NamedTuple):
     fee_currency: str
     cash_after: Decimal
     position_after: Decimal
+    other_fees: Decimal = Decimal(0)
+    receipt: Json | None = None
 
 
 class Unfilled(NamedTuple):
-    """An order that ended without a fill."""
+    """An order that ended without a fill. An unresolved one may have had a fill that a reset erased."""
 
     symbol: str
     order_id: int
-    cause: Literal["below_minimum", "no_next_candle"]
+    cause: Literal["below_minimum", "no_next_candle", "rejected", "expired", "not_placed", "unresolved"]
+    detail: str | None = None
+
+
+class Restatement(NamedTuple):
+    """New balances, because the venue no longer holds the old ones."""
+
+    symbol: str
+    at: int
+    cause: Literal["reset", "shortfall"]
+    cash_after: Decimal
+    position_after: Decimal
 
 
 class Explanation(NamedTuple):
@@ -112,7 +156,21 @@ class Explanation(NamedTuple):
 
 class Event(NamedTuple):
     at: int
-    kind: Literal["finished"]
+    kind: Literal["started", "stopped", "finished", "unresolved", "ignored"] | CommandName
+    command_id: int | None = None
+    detail: str | None = None
 
 
-Record = Header | Market | Candle | StoredModel | Decision | Order | Fill | Unfilled | Explanation | Event
+Record = (
+    Header
+    | Market
+    | Candle
+    | StoredModel
+    | Decision
+    | Order
+    | Fill
+    | Unfilled
+    | Restatement
+    | Explanation
+    | Event
+)

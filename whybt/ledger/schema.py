@@ -55,7 +55,28 @@ TABLES = dict(
         _table("orders", records.Order, "id"),
         _table("fills", records.Fill, "id"),
         _table("unfilled", records.Unfilled, "order_id"),
+        _table("restatements", records.Restatement),
         _table("explanations", records.Explanation, "symbol", "decided_at", "name"),
         _table("events", records.Event),
     ]
 )
+
+# Outside the chain: how other processes reach a running bot, and how it shows that it is alive.
+COMMANDS = sa.Table(
+    "commands",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("arguments", sa.Text, nullable=False),
+)
+HEARTBEAT = sa.Table(
+    "heartbeat", metadata, sa.Column("at", sa.BigInteger, nullable=False), sa.Column("trouble", sa.Text)
+)
+
+
+def chain_end() -> sa.Executable:
+    """A query for the seq and digest of the newest record."""
+    newest = (
+        sa.select(each.c.seq, each.c.digest).order_by(each.c.seq.desc()).limit(1) for each in TABLES.values()
+    )
+    return sa.union_all(*(sa.select(each.subquery()) for each in newest)).order_by(sa.desc("seq")).limit(1)

@@ -1,36 +1,56 @@
-"""Creates a ledger and appends records to it."""
+"""Appends records to a ledger, as its only writer."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+from filelock import FileLock, Timeout
 
 from whybt.errors import InputError
 from whybt.ledger.chain import GENESIS, canonical, link
-from whybt.ledger.location import connect
+from whybt.ledger.location import Store
 from whybt.ledger.records import Event, Record
-from whybt.ledger.schema import PAYLOAD_VERSION, REVISION, TABLES
+from whybt.ledger.schema import PAYLOAD_VERSION, REVISION, TABLES, chain_end
+from whybt.market.clock import now
 
 _BATCH = 10_000
-
-
-def now() -> int:
-    return time.time_ns() // 1_000_000
+_ADVISORY_LOCK = int.from_bytes(b"whybt")
 
 
 class LedgerWriter:
-    """Chains records in the order given, and commits them in batches."""
+    """Chains records in the order given. None of them is stored before `commit`, and then all are."""
 
     def __init__(self, connection: sa.Connection) -> None:
-        self._connection = connection
+        self.connection = connection
         self._count, self._head = 0, GENESIS
         self._pending: defaultdict[sa.Table, list[tuple[object, ...]]] = defaultdict(list)
+        self._inserts = {table: str(table.insert().compile(connection)) for table in TABLES.values()}
+
+    def is_empty(self) -> bool:
+        return not sa.inspect(self.connection).get_table_names()
+
+    def create_tables(self) -> None:
+        """They are committed with the first records, so a ledger never exists without its header."""
+        config = Config(attributes={"connection": self.connection})
+        config.set_main_option("script_location", "whybt.ledger:migrations")
+        if self.connection.dialect.name == "sqlite":
+            # sqlite3 begins no transaction for a CREATE.
+            self.connection.exec_driver_sql("BEGIN")
+        command.upgrade(config, REVISION)
+
+    def let_others_read(self) -> None:
+        """With a write-ahead log, no reader of a file blocks its writer."""
+        if self.connection.dialect.name == "sqlite":
+            self.connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            self.connection.exec_driver_sql("PRAGMA synchronous = FULL")
+
+    def continue_chain(self) -> None:
+        self._count, self._head = self.connection.execute(chain_end()).one()
 
     def append(self, record: Record) -> None:
         table, values = TABLES[type(record)], canonical(record)
@@ -38,57 +58,108 @@ class LedgerWriter:
         self._head = link(self._head, table.name, PAYLOAD_VERSION, values)
         self._pending[table].append((self._count, PAYLOAD_VERSION, self._head, *values))
         if self._count % _BATCH == 0:
-            self.commit()
+            self._send()
 
     def commit(self) -> None:
+        self._send()
+        self.connection.commit()
+
+    def _send(self) -> None:
         for table, rows in self._pending.items():
             # Rows go to the driver as they are: building a dictionary for each would double the time.
-            self._connection.exec_driver_sql(str(table.insert().compile(self._connection)), rows)
-        self._connection.commit()
+            self.connection.exec_driver_sql(self._inserts[table], rows)
         self._pending.clear()
 
 
-def refuse_existing(path: Path) -> None:
-    if path.exists():
-        raise InputError(f"{path} already exists. Choose another --out, or replace it with --overwrite.")
+def refuse_existing(store: Store) -> None:
+    if store.path and store.path.exists():
+        raise InputError(
+            f"{store.path} already exists. Choose another --out, or replace it with --overwrite."
+        )
 
 
 @contextmanager
-def new_ledger(path: Path, *, overwrite: bool = False) -> Iterator[LedgerWriter]:
-    """Write a whole run. Its last record says that it finished, and is written only if the block ends well.
+def replay_ledger(store: Store, *, overwrite: bool = False) -> Iterator[LedgerWriter]:
+    """Write a whole run in one transaction, which ends with the record that says it finished.
 
-    A run that is replaced stays whole until the new one has finished.
+    A file is built under another name, so a run that it replaces stays whole until then.
     """
-    replacing = overwrite and path.exists()
-    target = path.with_name(f"{path.name}.{uuid4().hex[:8]}.partial") if replacing else path
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.touch(exist_ok=False)
-    except OSError as error:
-        refuse_existing(target)
-        raise InputError(f"Cannot create {path}: {error.strerror} ({error.filename}).") from None
-    try:
-        with connect(target, writable=True).connect() as connection:
-            _create_tables(connection)
+    with _file_lock(store), _draft(store, overwrite) as draft, draft.writing() as connection:
+        _database_lock(store, connection)
+        writer = LedgerWriter(connection)
+        if not writer.is_empty():
+            raise InputError(
+                f"The database at {store} is in use, and is never overwritten. Give an empty one."
+            )
+        writer.create_tables()
+        yield writer
+        writer.append(Event(now(), "finished"))
+        writer.commit()
+
+
+@contextmanager
+def live_ledger(store: Store) -> Iterator[LedgerWriter]:
+    """Open a ledger, new or not, that others may read while it is written."""
+    with _file_lock(store):
+        if store.path:
+            store.path.touch()
+        with store.writing() as connection:
+            _database_lock(store, connection)
             writer = LedgerWriter(connection)
-            yield writer
-            writer.append(Event(now(), "finished"))
-            writer.commit()
-    except BaseException as error:
-        target.unlink()
-        if isinstance(error, sa.exc.OperationalError):
-            raise InputError(f"Cannot write {path}: {error.orig}.") from None
-        raise
-    if replacing:
-        # A killed run can leave a journal, which SQLite would play into the new file.
-        path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-        target.replace(path)
+            try:
+                yield writer
+            finally:
+                if store.path:
+                    # One plain file again, which opens from a read-only folder. A reader can prevent that.
+                    connection.rollback()
+                    with suppress(sa.exc.OperationalError):
+                        connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
+                    if writer.is_empty():
+                        store.path.unlink()
 
 
-def _create_tables(connection: sa.Connection) -> None:
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", "whybt.ledger:migrations")
-    # sqlite3 would otherwise commit, and wait for the disk, after each table.
-    connection.exec_driver_sql("BEGIN")
-    command.upgrade(config, REVISION)
-    connection.commit()
+@contextmanager
+def _draft(store: Store, overwrite: bool) -> Iterator[Store]:
+    if not store.path:
+        yield store
+        return
+    if not overwrite:
+        refuse_existing(store)
+    path = store.path.with_name(f"{store.path.name}.{uuid4().hex[:8]}.partial")
+    path.touch()
+    try:
+        yield Store.file(path)
+        # SQLite would play the old run's journal into the new file.
+        for leftover in ("-journal", "-wal", "-shm"):
+            Path(f"{store.path}{leftover}").unlink(missing_ok=True)
+        path.replace(store.path)
+    finally:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _file_lock(store: Store) -> Iterator[None]:
+    """The system drops this lock, and the database's, when a process dies."""
+    if not store.path:
+        yield
+        return
+    lock = FileLock(store.beside("lock"), timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise _taken(store) from None
+    except OSError as error:
+        raise InputError(f"Cannot create {store.path}: {error.strerror} ({error.filename}).") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _database_lock(store: Store, connection: sa.Connection) -> None:
+    if not store.path and not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(_ADVISORY_LOCK))):
+        raise _taken(store)
+
+
+def _taken(store: Store) -> InputError:
+    return InputError(f"Another process is writing the run at {store}. Stop it, or choose another --out.")

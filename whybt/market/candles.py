@@ -1,7 +1,9 @@
 """A series of closed candles as read-only arrays."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +11,7 @@ from whybt.arrays import Bools, Floats, Ints
 from whybt.market.times import Period
 
 FIELDS = ("open", "high", "low", "close", "volume")
+_CHUNK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,16 @@ class Candles:
     def columns(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in FIELDS}
 
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Time and OHLCV of each candle, as Python numbers."""
+        for first in range(0, len(self), _CHUNK):
+            columns = (self.time, *self.columns.values())
+            yield from zip(*(column[first : first + _CHUNK].tolist() for column in columns), strict=True)
+
+    @property
+    def last_close_time(self) -> int:
+        return int(self.time[-1]) + self.timeframe
+
     @cached_property
     def close_time(self) -> Ints:
         """When each candle is known, and so when the decision on it is made."""
@@ -47,7 +60,9 @@ class Candles:
 
     def decided_in(self, period: Period) -> slice:
         """The candles whose decision time lies in `period`."""
-        first, stop = self.close_time.searchsorted([period.start, period.end]).tolist()
+        first, stop = self.time.searchsorted(
+            [period.start - self.timeframe, period.end - self.timeframe]
+        ).tolist()
         return slice(first, stop)
 
     def settled_in(self, period: Period) -> slice:
@@ -61,9 +76,29 @@ class Candles:
 
     def closed_by(self, time: int) -> int:
         """How many candles are known at `time`."""
-        return int(self.close_time.searchsorted(time, side="right"))
+        return int(self.time.searchsorted(time - self.timeframe, side="right"))
 
     def gaps(self) -> list[Period]:
         """Each stretch without candles, from one candle's close to the next one's open."""
         before = np.flatnonzero(self.time[1:] > self.close_time[:-1])
         return list(map(Period, self.close_time[before].tolist(), self.time[before + 1].tolist()))
+
+
+class GrowingCandles:
+    """A series that takes more candles without copying itself each time."""
+
+    def __init__(self, start: Candles) -> None:
+        self.candles = start
+        self._buffers: list[Any] = [start.time, *start.columns.values()]
+
+    def extend(self, more: Candles) -> None:
+        size, total = len(self.candles), len(self.candles) + len(more)
+        if not more:
+            return
+        if total > len(self._buffers[0]):
+            self._buffers = [
+                np.append(each[:size], np.empty(total // 4 + len(more), each.dtype)) for each in self._buffers
+            ]
+        for buffer, column in zip(self._buffers, (more.time, *more.columns.values()), strict=True):
+            buffer[size:total] = column
+        self.candles = Candles(more.timeframe, *(buffer[:total] for buffer in self._buffers))

@@ -1,8 +1,9 @@
 """The cost model, shared by the broker (in decimals) and the array scorer (in floats)."""
 
+import math
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Generic, Literal, TypeVar
+from decimal import ROUND_DOWN, Context, Decimal, localcontext
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import Field, field_validator
 
@@ -13,6 +14,36 @@ Side = Literal["buy", "sell"]
 Number = TypeVar("Number", float, Decimal)
 
 _MAX_RATE = 0.05
+# Wide enough that sums of amounts are exact, whatever decimal context the user's program has set.
+EXACT = Context(prec=80, rounding=ROUND_DOWN)
+SMALLEST = Decimal("1e-18")
+_USUAL_MIN_ORDER = Decimal(5)
+
+
+def as_decimal(number: float) -> Decimal:
+    """The decimal that `number` was written as: 0.1, not its binary neighbour."""
+    return Decimal(str(number))
+
+
+def round_down(amount: Decimal, step: Decimal) -> Decimal:
+    return EXACT.multiply(EXACT.divide_int(amount, step), step)
+
+
+def plain(amount: Decimal) -> str:
+    """No exponent and no trailing zeros."""
+    text = f"{amount:f}"
+    return text.rstrip("0").removesuffix(".") if "." in text else text
+
+
+class MarketRules(NamedTuple):
+    """What a market accepts. Quantities are in the base asset, and orders in the quote asset."""
+
+    lot_step: Decimal = SMALLEST
+    quote_step: Decimal = SMALLEST
+    min_quantity: Decimal = Decimal(0)
+    max_quantity: Decimal = Decimal("Infinity")
+    min_order: Decimal = Decimal(0)
+    max_order: Decimal = Decimal("Infinity")
 
 
 class AccountSettings(Settings):
@@ -27,11 +58,11 @@ class AccountSettings(Settings):
     slippage: float = Field(default=0.0, ge=0)
     """How much worse than the open each fill is, as a fraction."""
 
-    lot_step: float = Field(default=0.0, ge=0, le=1e15)
-    """Order quantities are multiples of this amount of the base asset. 0: any quantity."""
+    lot_step: float | None = Field(default=None, ge=0, le=1e15)
+    """Quantities are multiples of this. Unset: the exchange's step, or none for a file."""
 
-    min_order: float = Field(default=5.0, ge=0)
-    """The smallest order value, in the quote currency."""
+    min_order: float | None = Field(default=None, ge=0)
+    """The smallest order value, in the quote currency. Unset: the exchange's, or 5 for a file."""
 
     @field_validator("fee", "slippage")
     @classmethod
@@ -39,6 +70,14 @@ class AccountSettings(Settings):
         if rate >= _MAX_RATE:
             raise InputError(f"{rate:g} would be {rate:.0%} a side. For {rate:g}%, write {rate / 100:g}.")
         return rate
+
+    def rules(self, exchange: MarketRules | None = None) -> MarketRules:
+        """The limits on orders. Settings can tighten an exchange's rules, and never loosen them."""
+        rules = exchange or MarketRules(min_order=_USUAL_MIN_ORDER if self.min_order is None else Decimal(0))
+        with localcontext(EXACT):
+            step = max(math.ceil(as_decimal(self.lot_step or 0) / rules.lot_step), 1) * rules.lot_step
+        min_order = max(rules.min_order, as_decimal(self.min_order or 0))
+        return rules._replace(lot_step=step, min_order=min_order)
 
 
 @dataclass(frozen=True)

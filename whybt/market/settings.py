@@ -2,9 +2,9 @@
 
 import re
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from whybt.errors import InputError
 from whybt.market.times import parse_period, parse_timeframe, timeframe_name
@@ -23,6 +23,16 @@ def _pair(symbol: str) -> str:
     return symbol.upper()
 
 
+def host_url(url: str) -> str:
+    """Scheme, host and port. A URL is stored with the run, so it may hold no password."""
+    match = re.fullmatch(
+        r"(https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?)(?:/api(?:/v3)?)?/?", url.lower()
+    )
+    if not match:
+        raise InputError("give only a scheme, a host and a port, like 'http://127.0.0.1:8080'.")
+    return match[1]
+
+
 When = Annotated[str, BeforeValidator(_date_text)]
 Timeframe = Annotated[str, AfterValidator(lambda text: timeframe_name(parse_timeframe(text)))]
 Symbol = Annotated[str, AfterValidator(_pair)]
@@ -32,7 +42,13 @@ class DataSettings(Settings):
     """Which candles to use."""
 
     file: str | None = None
-    """A file of candles, relative to this config. --data replaces it."""
+    """A file of candles, relative to this config. --data replaces it. Unset: candles are downloaded."""
+
+    exchange: str = "binance"
+    """The ccxt exchange to download from."""
+
+    url: Annotated[str, AfterValidator(host_url)] | None = None
+    """A mirror of Binance's public data API, to use in its place."""
 
     symbol: Symbol | None = None
     """BASE/QUOTE. Unset: the pair in the file's name, or else BTC/USDT."""
@@ -41,7 +57,8 @@ class DataSettings(Settings):
     """Finer candles are resampled to this. Unset: 4h, or the file's own timeframe if that is longer."""
 
     history_start: When | None = None
-    """The candle that indicators start from; OBV and long EMAs depend on it. Unset: the file's first."""
+    """The candle that indicators start from; OBV and long EMAs depend on it. Unset: the file's first. For
+    downloads, 2018-01-01, or 2024-01-01 for timeframes under an hour."""
 
     start: When | None = None
     """First month or day to trade. Unset: the first with enough history. --start replaces it."""
@@ -54,3 +71,9 @@ class DataSettings(Settings):
 
     drop_impossible: bool = False
     """Drop impossible candles, such as a high below the low, and count them. Otherwise they are refused."""
+
+    @model_validator(mode="after")
+    def _mirror_is_binances(self) -> Self:
+        if self.url and self.exchange != "binance":
+            raise InputError("data.url is for Binance only. Unset it, or data.exchange.")
+        return self

@@ -11,6 +11,23 @@ _WIDTH = 100
 _UNFILLED = {
     "below_minimum": "at the next open it was below the minimum order",
     "no_next_candle": "the run ended before the next candle",
+    "rejected": "the venue rejected it",
+    "expired": "it expired with nothing filled",
+    "not_placed": "it never reached the venue",
+    "unresolved": "the venue was reset before its outcome was known",
+    "pending": "its outcome is not known yet",
+}
+_RULES = {
+    "filter_closed": "The causal filter was closed",
+    "max_drawdown": "The account had reached its drawdown limit",
+    "daily_loss": "The account had reached its daily loss limit",
+    "flatten": "The operator had asked to flatten",
+    "halted": "The operator had halted the run",
+    "stale_data": "The candle was too old to buy on",
+    "price_gap": "The venue's price was too far from the close",
+    "missed": "The run could not act before the next candle closed",
+    "unresolved_order": "An earlier order was unresolved",
+    "below_minimum": "An order would have been below the minimum or one lot",
 }
 
 
@@ -33,36 +50,56 @@ def _paragraph(title: str, text: str) -> list[str]:
     return textwrap.wrap(f"{title}: {text}", _WIDTH, subsequent_indent="  ") if text else []
 
 
+def one_line(trade: Entry) -> str:
+    """A trade and its cause, for a log or a notification."""
+    driver = main_driver(trade)
+    return f"{_fill(trade)} {_why(trade)}{f' Main driver: {driver}.' if driver else ''}"
+
+
+def main_driver(trade: Entry) -> str:
+    """The group that pushed most in the direction of a trade that the signal made."""
+    if not trade["shap"] or trade["reason"] != "signal":
+        return ""
+    pushes: dict[str, float] = trade["shap"]["groups"] | {"Base value": trade["shap"]["base_value"]}
+    return max(pushes, key=lambda group: pushes[group] * (1 if trade["side"] == "buy" else -1))
+
+
 def _headline(entry: Entry) -> list[str]:
-    base, quote = entry["symbol"].split("/")
     decided = moment(entry["decided_at"])
     if "id" not in entry:
         return [f"No trade in {entry['symbol']} at {decided} UTC."]
-    verb, quantity = "bought" if entry["side"] == "buy" else "sold", amount(entry["quantity"])
-    filled = (
-        "" if entry["filled_at"] == entry["decided_at"] else f" ({moment(entry['filled_at'])}, after a gap)"
+    filled = "the next open" if entry["filled_at"] == entry["decided_at"] else moment(entry["filled_at"])
+    return [_fill(entry), f"Decided at {decided} UTC and filled at {filled}."]
+
+
+def _fill(trade: Entry) -> str:
+    base, quote = trade["symbol"].split("/")
+    verb = "bought" if trade["side"] == "buy" else "sold"
+    paid = trade["receipt"]["fees"] if trade["receipt"] else {trade["fee_currency"]: trade["fee"]}
+    fees = " and ".join(f"{amount(float(fee), 3)} {asset}" for asset, fee in paid.items())
+    in_part = (
+        " Part of the order expired." if trade["receipt"] and trade["receipt"]["status"] != "FILLED" else ""
     )
-    return [
-        f"Trade {entry['id']}: {verb} {quantity} {base} at {amount(entry['price'])} {quote}, "
-        f"fee {amount(entry['fee'], 3)} {entry['fee_currency']}.",
-        f"Decided at {decided} UTC and filled at the next open{filled}.",
-    ]
+    size = f"{amount(trade['quantity'])} {base} at {amount(trade['price'])} {quote}"
+    return f"Trade {trade['id']}: {verb} {size}, fee {fees}.{in_part}"
 
 
 def _why(entry: Entry) -> str:
-    score = entry["score"]
+    score, reason = entry["score"], entry["reason"]
     signal = f"{'up' if score > 0 else 'down'}, a {chance(score)} chance of a higher close next"
-    text = {
-        "signal": f"The signal was {signal}.",
-        "already_long": f"The signal was {signal}, and the position was already open.",
-        "already_flat": f"The signal was {signal}, and there was no position to sell.",
-        "below_minimum": f"An order would have been below the minimum or one lot. The signal was {signal}.",
-        "filter_closed": "The causal filter was closed, so the strategy "
-        + ("stayed out" if entry["action"] == "hold" else "had to sell")
-        + f". The model did not decide this; its signal was {signal}.",
-    }[entry["reason"]]
+    if reason in _RULES:
+        level = ((entry["what_if"] or {}).get("rule_level") or {}).get("account_value")
+        rule = _RULES[reason] + (f", a value of {amount(level)}" if level else "")
+        outcome = "did not trade" if entry["action"] == "hold" else "had to sell"
+        text = f"{rule}, so the strategy {outcome}. The model did not decide this; its signal was {signal}."
+    else:
+        position = {
+            "already_long": ", and the position was already open",
+            "already_flat": ", and nothing was held",
+        }
+        text = f"The signal was {signal}{position.get(reason, '')}."
     if entry.get("unfilled"):
-        text += f" An order to {entry['action']} was placed, but {_UNFILLED[entry['unfilled']]}."
+        text += f" It ordered a {entry['action']}, but {_UNFILLED[entry['unfilled']]}."
     return text
 
 

@@ -4,7 +4,10 @@ import json
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Document = TypeVar("Document")
 
 SYNTHETIC = "SYNTHETIC DATA: a generated market. These figures say nothing about real trading."
 
@@ -18,6 +21,13 @@ def say(text: str, *, error: bool = False) -> None:
 
 def print_json(document: object) -> None:
     print(json.dumps(document, allow_nan=False))
+
+
+def show(document: Document, as_text: Callable[[Document], str], *, as_json: bool) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        say(as_text(document))
 
 
 def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from whybt.ledger.entries import Entry
+from whybt.reports.story import main_driver
 from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, number, table
 
 _ACCOUNT_ROWS = (
@@ -49,7 +50,7 @@ def summary_text(summary: dict[str, Any]) -> str:
         _comparison("Monthly trials, each from a flat start", columns, _TRIAL_ROWS),
         _comparison("Calls on the next close, monthly means", columns, _CLASSIFICATION_ROWS),
         _notes(summary),
-        [f"Ledger: {summary['ledger']}", f"Head digest: {summary['head']}"],
+        [f"Run: {summary['run']}", f"Head digest: {summary['head']}"],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
@@ -104,17 +105,14 @@ def _notes(summary: dict[str, Any]) -> list[str]:
         "Gaps in the candles, left unfilled": len(summary["gaps"]),
         "Months that the run covers only in part": ", ".join(partial),
         "Orders that did not fill": summary["unfilled_orders"],
+        "Times that the venue's balances forced a restatement": summary["restatements"],
         "Explanations that failed": summary["failed_explanations"],
     }
     return [*summary["notes"], *(f"{label}: {count}." for label, count in counts.items() if count)]
 
 
 def _trade_row(trade: Entry) -> tuple[str, ...]:
-    driver = band = ""
-    if trade["shap"] and trade["reason"] == "signal":
-        direction = 1 if trade["side"] == "buy" else -1
-        pushes = trade["shap"]["groups"] | {"Base value": trade["shap"]["base_value"]}
-        driver = max(pushes, key=lambda group: direction * pushes[group])
+    band = ""
     if trade["what_if"]:
         low, high = (edge and amount(edge) for edge in trade["what_if"]["close_band"])
         band = (
@@ -134,6 +132,6 @@ def _trade_row(trade: Entry) -> tuple[str, ...]:
         amount(trade["quantity"]),
         trade["reason"].replace("_", " "),
         chance(trade["score"]),
-        driver,
+        main_driver(trade),
         band,
     )

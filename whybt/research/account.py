@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from whybt.arrays import Bools, Floats
-from whybt.brokers.wallet import Execution, Wallet
-from whybt.ledger.records import Fill
+from whybt.brokers.wallet import Wallet
+from whybt.ledger.records import Fill, Order, Restatement
 from whybt.market.candles import Candles
-from whybt.market.costs import AccountSettings
 from whybt.market.times import DAY
 
 _YEAR = 365.25 * DAY
@@ -29,30 +28,31 @@ class Account:
     round_trips: int
 
     @classmethod
-    def after(cls, candles: Candles, cash: float, fills: Sequence[Fill]) -> "Account":
-        return cls._build(candles, cash, [fill.filled_at for fill in fills], fills)
+    def after(cls, candles: Candles, cash: float, changes: Sequence[Fill | Restatement]) -> "Account":
+        """Fees paid in other assets count against the value, though they never left the run's cash."""
+        steps, fees, sides = [(0, cash, 0.0, False, 0.0)], 0.0, []
+        for change in changes:
+            _, _, _, long, outside = steps[-1]
+            if isinstance(change, Fill):
+                time, long = change.filled_at, change.fee_currency == change.symbol.split("/")[0]
+                outside += float(change.other_fees)
+                fees += float(change.fee) * (float(change.price) if long else 1) + float(change.other_fees)
+                sides.append(long)
+            else:
+                time, long = change.at, long and change.position_after > 0
+            steps.append((time, float(change.cash_after), float(change.position_after), long, outside))
+        times, balance, position, longs, outside_fees = map(np.array, zip(*steps, strict=True))
+        latest = np.maximum.accumulate(times).searchsorted(candles.close_time) - 1
+        value = balance[latest] + position[latest] * candles.close - outside_fees[latest]
+        return cls(candles, value, longs[latest], fees, len(sides), sides.count(False))
 
     @classmethod
-    def buy_and_hold(cls, candles: Candles, settings: AccountSettings) -> "Account":
+    def buy_and_hold(cls, candles: Candles, wallet: Wallet) -> "Account":
         """All in at the first open that the strategy could trade, at the same costs."""
-        purchase = Wallet(settings).quote("buy", float(candles.open[1]))
-        return cls._build(
-            candles, settings.cash, *(([candles.time[1]], [purchase]) if purchase else ([], []))
-        )
-
-    @classmethod
-    def _build(
-        cls, candles: Candles, cash: float, times: Sequence[int], fills: Sequence[Fill | Execution]
-    ) -> "Account":
-        balances = np.array([(cash, 0.0), *((fill.cash_after, fill.position_after) for fill in fills)], float)
-        bought = np.diff(balances[:, 1], prepend=0.0) > 0
-        latest = np.searchsorted(times, candles.time, side="right")
-        value = balances[latest, 0] + balances[latest, 1] * candles.close
-        fees = sum(
-            float(fill.fee) * (float(fill.price) if buy else 1)
-            for fill, buy in zip(fills, bought[1:], strict=True)
-        )
-        return cls(candles, value, bought[latest], float(fees), len(fills), int((~bought[1:]).sum()))
+        order = Order(wallet.symbol, 1, int(candles.time[1]), "buy", None, None, None)
+        purchase = wallet.quote("buy", float(candles.open[1]))
+        fills = [wallet.fill(order, order.decided_at, purchase)] if purchase else []
+        return cls.after(candles, wallet.account.cash, fills)
 
     def statistics(self) -> dict[str, float | None]:
         """Ratios are annualised from candle returns, with no risk-free rate. Undefined ones are None."""

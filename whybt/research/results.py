@@ -4,29 +4,43 @@ import json
 from functools import cached_property
 from typing import Any
 
-from whybt.engine.recall import restore, stored_config
+import numpy as np
+
+from whybt.brokers.wallet import Wallet
+from whybt.engine.journal import restore, stored_config
+from whybt.errors import InputError
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Explanation, Fill, StoredModel, Unfilled
+from whybt.ledger.records import Decision, Explanation, Fill, Restatement, StoredModel, Unfilled, market_rules
 from whybt.ledger.schema import TABLES
 from whybt.market.spans import MONTH
-from whybt.market.times import Period, iso, month_name, timeframe_name
+from whybt.market.times import iso, month_name, timeframe_name
 from whybt.research.account import Account
 from whybt.research.monthly import Month, averages, measure
 
 
 class Results:
     def __init__(self, ledger: Ledger) -> None:
+        # In this order, each part covers the one before even while a paper run is writing.
+        trading = ledger.trading()
         self._ledger, self._config, self._candles = ledger, stored_config(ledger), ledger.candles()
-        self._trading = Period(ledger.market.trades_from, ledger.market.trades_until)
+        self._trading = trading
         self._first = self._candles.decided_in(self._trading).start
         traded = self._candles[self._first :]
-        self.account = Account.after(traded, self._config.account.cash, ledger.read(Fill))
-        self.buy_and_hold = Account.buy_and_hold(traded, self._config.account)
+        if len(traded) < 2:
+            raise InputError("The run has no results before its second candle closes. See whybt status.")
+        changes = [
+            each for each in ledger.in_order(Fill, Restatement) if isinstance(each, Fill | Restatement)
+        ]
+        self.account = Account.after(traded, self._config.account.cash, changes)
+        wallet = Wallet(ledger.market.symbol, self._config.account, market_rules(ledger.market))
+        self.buy_and_hold = Account.buy_and_hold(traded, wallet)
 
     @cached_property
     def months(self) -> list[Month]:
         """A month's alpha, weights and filter state are those of its first decision."""
-        scores, filter_open, model_ids = self._ledger.columns(Decision, "score", "filter_open", "model_id")
+        times, *columns = self._ledger.columns(Decision, "decided_at", "score", "filter_open", "model_id")
+        # An operator's flatten is a decision between closes.
+        scores, filter_open, model_ids = (each[np.isin(times, self._candles.close_time)] for each in columns)
         models = {model.id: model for model in self._ledger.read(StoredModel)}
         months = []
         for month in MONTH.cover(self._trading):
@@ -46,8 +60,9 @@ class Results:
     def summary(self) -> dict[str, Any]:
         ledger, market, months = self._ledger, self._ledger.market, self.months
         return {
-            "ledger": str(ledger.path),
-            "head": ledger.head,
+            "run": str(ledger.store),
+            "mode": ledger.header.mode,
+            "head": ledger.head(),
             "symbol": market.symbol,
             "timeframe": timeframe_name(market.timeframe),
             "source": market.source,
@@ -57,6 +72,7 @@ class Results:
             "notes": json.loads(market.notes),
             "gaps": [{"start": iso(gap.start), "end": iso(gap.end)} for gap in self._candles.gaps()],
             "unfilled_orders": len(ledger.read(Unfilled)),
+            "restatements": len(ledger.read(Restatement)),
             "failed_explanations": len(ledger.read(Explanation, TABLES[Explanation].c.error.is_not(None))),
             "settings": json.loads(ledger.header.settings),
             "account": self.account.statistics(),

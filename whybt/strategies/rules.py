@@ -3,10 +3,25 @@
 from whybt.ledger.records import Action, Reason
 from whybt.signals.provider import is_up
 
+# With these no order can be sent at all. Any other obstacle stops a buy, and never an exit.
+_NO_ORDERS = ("missed", "unresolved_order")
 
-def decide(score: float, *, filter_open: bool, long: bool) -> tuple[Action, Reason]:
-    if not filter_open:
-        return "sell" if long else "hold", "filter_closed"
-    if is_up(score):
-        return ("hold", "already_long") if long else ("buy", "signal")
-    return ("sell", "signal") if long else ("hold", "already_flat")
+
+def decide(
+    score: float,
+    *,
+    filter_open: bool,
+    long: bool,
+    guard: Reason | None = None,
+    obstacle: Reason | None = None,
+) -> tuple[Action, Reason]:
+    """A tripped `guard` keeps the strategy flat."""
+    if obstacle and obstacle in _NO_ORDERS:
+        return "hold", obstacle
+    if guard or not filter_open:
+        return "sell" if long else "hold", guard or "filter_closed"
+    if not is_up(score):
+        return ("sell", "signal") if long else ("hold", "already_flat")
+    if long:
+        return "hold", "already_long"
+    return ("hold", obstacle) if obstacle else ("buy", "signal")

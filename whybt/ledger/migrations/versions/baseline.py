@@ -11,10 +11,16 @@ down_revision = None
 
 
 def upgrade() -> None:
+    if _on_postgresql():
+        op.execute(
+            "CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql "
+            "AS $$ BEGIN RAISE 'the ledger is append-only'; END $$"
+        )
     _create("headers", (), mode=Text, created_at=BigInteger, settings=Text, versions=Text)
     _create(
         "markets",
         ("symbol",),
+        ("trades_until",),
         symbol=Text,
         timeframe=BigInteger,
         trades_from=BigInteger,
@@ -22,6 +28,7 @@ def upgrade() -> None:
         source=Text,
         synthetic=Boolean,
         notes=Text,
+        rules=Text,
     )
     _create(
         "candles",
@@ -47,6 +54,7 @@ def upgrade() -> None:
     _create(
         "decisions",
         ("symbol", "decided_at"),
+        ("level",),
         symbol=Text,
         decided_at=BigInteger,
         model_id=BigInteger,
@@ -54,26 +62,29 @@ def upgrade() -> None:
         filter_open=Boolean,
         action=Text,
         reason=Text,
+        value=Double,
+        level=Double,
     )
     _create(
         "orders",
         ("id",),
-        ("quantity", "spend"),
+        ("quantity", "spend", "client_id"),
         symbol=Text,
         id=BigInteger,
         decided_at=BigInteger,
-        **dict.fromkeys(("side", "quantity", "spend"), Text),
+        **dict.fromkeys(("side", "quantity", "spend", "client_id"), Text),
     )
     _create(
         "fills",
         ("id",),
+        ("receipt",),
         symbol=Text,
         **dict.fromkeys(("id", "order_id", "filled_at"), BigInteger),
         **dict.fromkeys(("price", "quantity", "value", "fee", "fee_currency"), Text),
-        cash_after=Text,
-        position_after=Text,
+        **dict.fromkeys(("cash_after", "position_after", "other_fees", "receipt"), Text),
     )
-    _create("unfilled", ("order_id",), symbol=Text, order_id=BigInteger, cause=Text)
+    _create("unfilled", ("order_id",), ("detail",), symbol=Text, order_id=BigInteger, cause=Text, detail=Text)
+    _create("restatements", (), symbol=Text, at=BigInteger, cause=Text, cash_after=Text, position_after=Text)
     _create(
         "explanations",
         ("symbol", "decided_at", "name"),
@@ -82,7 +93,16 @@ def upgrade() -> None:
         decided_at=BigInteger,
         **dict.fromkeys(("name", "content", "error"), Text),
     )
-    _create("events", (), at=BigInteger, kind=Text)
+    _create(
+        "events", (), ("command_id", "detail"), at=BigInteger, kind=Text, command_id=BigInteger, detail=Text
+    )
+    op.create_table(
+        "commands",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("name", Text, nullable=False),
+        sa.Column("arguments", Text, nullable=False),
+    )
+    op.create_table("heartbeat", sa.Column("at", BigInteger, nullable=False), sa.Column("trouble", Text))
 
 
 def _create(table: str, unique: tuple[str, ...], optional: tuple[str, ...] = (), /, **columns: Any) -> None:
@@ -94,8 +114,18 @@ def _create(table: str, unique: tuple[str, ...], optional: tuple[str, ...] = (),
         *(sa.Column(name, kind, nullable=name in optional) for name, kind in columns.items()),
         *([sa.UniqueConstraint(*unique, name=f"{table}_key")] if unique else []),
     )
+    if _on_postgresql():
+        op.execute(
+            f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
+            "EXECUTE FUNCTION refuse_change()"
+        )
+        return
     for change in ("update", "delete"):
         op.execute(
             f"CREATE TRIGGER {table}_no_{change} BEFORE {change} ON {table} "
             "BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END"
         )
+
+
+def _on_postgresql() -> bool:
+    return op.get_bind().dialect.name == "postgresql"

@@ -1,0 +1,112 @@
+"""Where two runs first decide differently, and why."""
+
+from typing import Any
+
+import numpy as np
+
+from whybt.engine.config import differences
+from whybt.engine.journal import stored_config
+from whybt.errors import InputError
+from whybt.ledger.reader import Ledger
+from whybt.ledger.records import Decision, Restatement, StoredModel, Unfilled
+from whybt.market.times import iso, readable
+
+# Scores are equal to the bit on one machine. Another's linear algebra may round differently.
+SCORE_TOLERANCE = 1e-9
+
+_BY_THE_SIGNAL = ("signal", "already_long", "already_flat", "filter_closed")
+_NO_EFFECT = ("data.", "paper.", "explain.")
+
+
+def diff(first: Ledger, second: Ledger) -> dict[str, Any]:
+    """Compare the scores and actions of the candles that both runs decided on."""
+    runs = first, second
+    for name in ("symbol", "timeframe"):
+        if getattr(first.market, name) != getattr(second.market, name):
+            raise InputError(f"The runs cannot be compared, because their {name}s differ.")
+    ours, theirs = ({each.decided_at: each for each in run.read(Decision)} for run in runs)
+    if not ours or not theirs or max(min(ours), min(theirs)) > min(max(ours), max(theirs)):
+        raise InputError("The runs cannot be compared, because they decided on no common span of time.")
+    start, end = max(min(ours), min(theirs)), min(max(ours), max(theirs))
+    pairs = [(ours.get(time), theirs.get(time)) for time in sorted(ours | theirs) if start <= time <= end]
+    differing = [pair for pair in pairs if not _agree(*pair)]
+    settings = differences(*map(stored_config, runs))
+    return {
+        "same": not differing,
+        "synthetic": any(run.market.synthetic for run in runs),
+        "first": iso(start),
+        "last": iso(end),
+        "decisions": len(pairs),
+        "models": len({one.model_id for one, _ in pairs if one}),
+        "outside_common_span": [sum(not start <= time <= end for time in times) for times in (ours, theirs)],
+        "differing": len(differing),
+        "largest_score_difference": max((abs(a.score - b.score) for a, b in pairs if a and b), default=0.0),
+        "settings": {key: values for key, values in settings.items() if not key.startswith(_NO_EFFECT)},
+        "first_difference": _describe(runs, differing[0], min(ours) != min(theirs)) if differing else None,
+    }
+
+
+def _agree(one: Decision | None, other: Decision | None) -> bool:
+    return bool(
+        one and other and one.action == other.action and abs(one.score - other.score) <= SCORE_TOLERANCE
+    )
+
+
+def _describe(
+    runs: tuple[Ledger, Ledger], pair: tuple[Decision | None, Decision | None], staggered: bool
+) -> dict[str, Any]:
+    [time] = {each.decided_at for each in pair if each}
+    candles = runs[0].candles()
+    return {
+        "decided_at": iso(time),
+        "candle": iso(candles.time[candles.closed_by(time) - 1]),
+        "decisions": [
+            each and {"action": each.action, "reason": each.reason, "score": each.score} for each in pair
+        ],
+        "cause": _cause(runs, pair, time, staggered),
+    }
+
+
+def _cause(
+    runs: tuple[Ledger, Ledger], pair: tuple[Decision | None, Decision | None], time: int, staggered: bool
+) -> str:
+    """The earliest link of the chain from candles to action that differs."""
+    one, other = pair
+    for name, decision in zip(("first", "second"), pair, strict=True):
+        if decision and decision.reason == "flatten" and not (one and other):
+            return f"the operator flattened the {name} run"
+    if not one or not other:
+        return _candle_difference(runs, time) or "only one run made a decision then"
+    if abs(one.score - other.score) > SCORE_TOLERANCE:
+        if cause := _candle_difference(runs, time):
+            return cause
+        models = [
+            run.read(StoredModel, id=each.model_id)[0] for run, each in zip(runs, (one, other), strict=True)
+        ]
+        return "the models differ, on equal candles (alpha {:.3g} against {:.3g})".format(
+            *(m.alpha for m in models)
+        )
+    if one.filter_open != other.filter_open:
+        return f"the filter was open in the {'first' if one.filter_open else 'second'} run only"
+    for name, decision in zip(("first", "second"), (one, other), strict=True):
+        if decision.reason not in _BY_THE_SIGNAL:
+            return f"the {name} run's decision was set by {decision.reason}"
+    for name, run in zip(("first", "second"), runs, strict=True):
+        if any(run.in_order(Unfilled, Restatement)):
+            return f"the positions differ, after an unfilled order or a restatement in the {name} run"
+    return f"the positions differ, {'as the runs began at different times' if staggered else 'after a partial fill'}"
+
+
+def _candle_difference(runs: tuple[Ledger, Ledger], time: int) -> str | None:
+    one, other = (candles[: candles.closed_by(time)] for candles in (run.candles() for run in runs))
+    if one.time[0] != other.time[0]:
+        return f"the indicators start at {readable(one.time[0])} and at {readable(other.time[0])} (history_start)"
+    if len(lonely := np.setxor1d(one.time, other.time)):
+        return f"only one run has the candle of {readable(lonely[0])}"
+    unequal = np.array([*one.columns.values()]) != np.array([*other.columns.values()])
+    if not unequal.any():
+        return None
+    row, field = np.argwhere(unequal.T)[0]
+    name = list(one.columns)[field]
+    values = (float(candles.columns[name][row]) for candles in (one, other))
+    return "the candle of {} has {} {!r} against {!r}".format(readable(one.time[row]), name, *values)

@@ -1,0 +1,1 @@
+"""Paper trading: the replay's strategy on a live feed and broker."""
