@@ -11,6 +11,7 @@ import whybt
 from tests.markets import QUICK, as_frame, random_candles
 from tests.paper.stage import ACTIVE, SERIES, Stage, candle
 from whybt.brokers.rehearsal.server import Reply, RequestFault
+from whybt.market.clock import now
 from whybt.market.files import read_candles
 from whybt.market.times import HOUR
 
@@ -124,3 +125,11 @@ def test_another_exchange_that_answers_in_fixed_windows(monkeypatch):
             server.shutdown()
     assert frame.volume.tolist() == [slot for slot in slots[:-1] if slot not in (2005, 2006)]
     assert (frame.index.astype("int64") % (4 * HOUR) == 0).all()
+
+
+def test_a_download_waits_out_a_short_rate_limit(exchange):
+    exchange.data.faults["GET klines"].append(RequestFault(Reply(429, "{}", retry_after=1)))
+    offset = exchange.clock.time - now()
+    exchange.market.now = lambda: now() + offset
+    assert whybt.fetch(overrides=exchange.settings).equals(closed(exchange))
+    assert exchange.data.requests_while_banned == 0

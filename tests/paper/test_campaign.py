@@ -7,7 +7,7 @@ import random
 import signal
 from collections import Counter
 from decimal import Decimal
-from itertools import count, cycle
+from itertools import count, cycle, pairwise
 from urllib.parse import parse_qs
 
 import whybt
@@ -33,7 +33,7 @@ class Saboteur:
         self.stage, self.market, self.random, self.tally = stage, stage.market, random.Random(seed), tally
         self.posted, self.erased, self.moved = Counter(), [], Counter()
         self.fresh, self.victim, self.kill_step = dict(stage.market.balances), None, None
-        self.calm = True
+        self.calm, self.least_held, self.resets = True, 1, []
         for server in (stage.data, stage.venue):
             server.respond = lambda *request, server=server, respond=server.respond: self.meddle(
                 server, respond, request
@@ -44,7 +44,7 @@ class Saboteur:
         if route == "POST order":
             self.posted[parse_qs(request[1])["newClientOrderId"][0]] += 1
             reply = self.meddle_with_order(lambda: respond(*request))
-            assert self.market.balances["ABC"] >= 1, "sold coins that are not the run's"
+            self.least_held = min(self.least_held, self.market.balances["ABC"])
             return reply
         self.calm = self.calm and not self.posted
         if (
@@ -109,6 +109,7 @@ class Saboteur:
     def reset(self):
         self.moved.update({asset: self.market.balances[asset] - start for asset, start in self.fresh.items()})
         self.erased += self.market.orders
+        self.resets.append(self.market.now())
         self.market.reset()
 
 
@@ -126,12 +127,16 @@ def survive(stage, saboteur, steps, context):
         assert saboteur.victim.exitcode in (0, -signal.SIGKILL)
         if saboteur.victim.exitcode:
             saboteur.note(f"SIGKILL at: {saboteur.kill_step}")
-            stage.clock.time += saboteur.random.choice([0, 0, MINUTE, 9 * HOUR])
+            stage.clock.time += saboteur.random.choice([0, 0, MINUTE, 4 * HOUR, 9 * HOUR])
         wallet = state_of(whybt.Run(stage.out).ledger).wallet
         if wallet.unresolved and wallet.open_order.client_id not in {
             o["clientOrderId"] for o in stage.market.orders
         }:
             stage.operator().settle()
+        elif not wallet.unresolved:
+            getattr(
+                stage.operator(), saboteur.random.choice(["halt", "flatten", "flatten", *["resume"] * 7])
+            )()
     saboteur.kill_step, stage.clock.time = None, stage.clock.time + HOUR
     arguments = *arguments[:5], None, stage.clock.time + HOUR
     (last := context.Process(target=live, args=arguments)).start()
@@ -155,6 +160,10 @@ def audit(stage, saboteur, replayed):
     orders = {order.id: order for order in stage.read(Order)}
     by_client_id = {order.client_id: order for order in orders.values()}
 
+    assert saboteur.least_held >= 1, "sold coins that are not the run's"
+    noticed = [START, *(each.at for each in stage.read(Restatement))]
+    for before, at in pairwise(noticed):
+        assert any(before - 2 * MINUTE <= time <= at for time in saboteur.resets), "restated without a reset"
     assert set(saboteur.posted.values()) == {1}, "an order was sent twice"
     assert len({by_client_id[each].decided_at for each in executed}) == len(executed), (
         "a decision traded twice"
@@ -181,6 +190,7 @@ def audit(stage, saboteur, replayed):
 
     assert len(stage.read(Explanation)) == 3 * len(stage.read(Fill))
     scores = run.decisions().set_index("decided_at").score
+    scores = scores[scores.index == scores.index.floor("4h")]
     assert len(scores) > 300
     assert scores.equals(
         replayed.decisions().set_index("decided_at").score[scores.index[0] : scores.index[-1]]

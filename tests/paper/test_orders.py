@@ -1,12 +1,16 @@
 from decimal import Decimal
 
+import numpy as np
 import pytest
 
 import whybt
+from tests.markets import random_candles
 from tests.paper.stage import ALWAYS_UP, UNKNOWN_OUTCOMES, candle, error
 from whybt.brokers.rehearsal.market import OrderFault
 from whybt.brokers.rehearsal.server import RequestFault
+from whybt.engine.paper.status import state_of
 from whybt.ledger.records import Decision, Event, Explanation, Fill, Order, Restatement, Unfilled
+from whybt.market.candles import Candles
 from whybt.market.times import HOUR, MINUTE
 
 
@@ -226,4 +230,138 @@ def test_balances_that_someone_else_spent_are_restated(stage):
     run.market.balances["ABC"] = Decimal(7)
     run.run_until(candle(1, 30))
     assert [(each.cause, each.position_after) for each in run.read(Restatement)] == [("shortfall", 7)]
-    assert run.read(Decision)[-1].value < 1000
+    assert run.read(Decision)[-1].value == pytest.approx(10_000, rel=0.05)
+
+
+def test_a_fill_found_just_before_the_next_trade_keeps_its_own_explanation(stage):
+    run = stage(ALWAYS_UP)
+    run.fail("POST order", "cut", carried_out=True)
+    run.fail("POST order", error(429, -1003, retry_after=5))
+    run.at(candle(0) + 300, lambda: run.operator().flatten())
+    trades = run.run_until(candle(1, 1)).trades()
+    assert [found["signal_decided"] for found in trades.what_if] == [True, False]
+
+
+def test_flattens_while_a_candle_is_late_never_take_its_decision_time(stage):
+    run = stage(ALWAYS_UP)
+    run.run_until(candle(0, 1))
+    run.data.down_until, run.market.next_order_fault = candle(1, 60), OrderFault(filled_share="0.5")
+    for minutes in (10, 20):
+        run.at(candle(1, minutes), lambda: run.operator().flatten())
+    result = run.run_until(candle(1, 62))
+    assert run.steps()[1:] == [("sell", "flatten"), ("sell", "flatten"), ("hold", "flatten")]
+    assert result.decisions().decided_at.is_monotonic_increasing
+
+
+def test_a_flatten_does_not_need_the_data_host(stage):
+    run = stage(ALWAYS_UP)
+    run.run_until(candle(0, 1))
+    run.venue.down_until = candle(2, 30)
+    run.at(candle(1, 60), lambda: setattr(run.data, "down_until", candle(99)))
+    run.at(candle(2, 40), lambda: run.operator().flatten())
+    assert run.run_until(candle(2, 45)).status()["position"] == 0
+
+
+def test_a_fill_that_queries_do_not_show_yet_is_no_reset(stage):
+    run = stage(ALWAYS_UP)
+    run.market.next_order_fault = OrderFault(order_delay=9 * HOUR)
+    run.at(candle(1, 30), lambda: run.operator().flatten())
+    run.run_until(candle(1, 31))
+    assert (run.read(Restatement), run.market.balances["ABC"]) == ([], 1)
+
+
+def test_time_without_answers_does_not_count_toward_a_reset(stage):
+    run = stage(ALWAYS_UP)
+    run.run_until(candle(0, 1))
+    run.market.balances["USDT"] += 1
+    for _ in range(2):
+        run.fail("GET order", error(400, -2013))
+    run.clock.time = candle(1, 1)
+    run.at(candle(1, 1) + 1, lambda: setattr(run.venue, "down_until", candle(1, 20)))
+    run.run_until(candle(1, 30))
+    assert (run.read(Restatement), run.steps()[-1]) == ([], ("hold", "already_long"))
+
+
+def test_a_reset_is_noticed_after_a_fill_that_the_operator_gave(stage):
+    run = stage(ALWAYS_UP)
+    run.fail("POST order", "cut")
+    run.run_until(candle(0, 15))
+    run.operator().settle("0.5", "40")
+    run.operator().flatten()
+    run.run_until(candle(0, 60))
+    assert ([each.cause for each in run.read(Restatement)], run.market.balances["ABC"]) == (["reset"], 1)
+
+
+def test_a_reset_of_balances_alone_is_noticed_and_is_no_trading_loss(stage):
+    run = stage([*ALWAYS_UP, "guards.max_drawdown=0.2", "account.cash=50"])
+    run.run_until(candle(0, 1))
+    run.market.balances |= {"ABC": Decimal(1), "USDT": Decimal(30)}
+    result = run.run_until(candle(2, 1))
+    [restated], status = run.read(Restatement), result.status()
+    assert (restated.cause, restated.cash_after) == ("reset", 30)
+    assert run.steps()[1:] == [("buy", "signal"), ("hold", "already_long")]
+    assert abs(status["return"]) < 0.05
+    assert result.summary()["account"]["return"] == pytest.approx(status["return"])
+
+
+def test_coins_sold_by_an_unresolved_order_trip_no_guard(stage):
+    candles = random_candles(seed=1, count=1400, volatility=0.0001)
+    crash = np.where(candles.time >= candle(1), 0.7, 1.0)
+    crashed = Candles(
+        candles.timeframe, candles.time, *(column * crash for column in candles.columns.values())
+    )
+    run = stage([*ALWAYS_UP, "guards.max_drawdown=0.1"], candles=crashed)
+    run.run_until(candle(0, 1))
+    run.market.next_order_fault = OrderFault(order_delay=9 * HOUR)
+    run.fail("POST order", "cut", carried_out=True)
+    run.operator().flatten()
+    run.run_until(candle(3, 1))
+    assert min(each.value for each in run.read(Decision)) < 7100
+    guards = state_of(whybt.Run(run.out).ledger).guards
+    guards.flattening = False
+    assert guards.tripped() == (None, None)
+
+
+def test_status_shows_a_rejected_order_and_a_flatten_that_is_not_flat(stage):
+    run = stage(ALWAYS_UP)
+    run.run_until(candle(0, 1))
+    run.fail("POST order", error(401, -2015, "Invalid API-key, IP, or permissions for action."))
+    run.operator().flatten()
+    problems = " ".join(run.run_until(candle(0, 5)).status()["problems"])
+    assert "-2015" in problems
+    assert "still holds a position" in problems
+
+
+def test_a_deferred_sale_survives_a_restart(stage):
+    first = stage()
+    sale = int(first.run_until(candle(30, 1)).decisions().query("action == 'sell'").index[0])
+    run = stage(out=first.out.with_name("second"))
+    run.run_until(candle(sale - 1, 1))
+    run.fail("POST order", error(429, -1003, retry_after=120))
+    assert run.run_until(candle(sale, 1)).status()["position"] > 0
+    assert run.run_until(candle(sale, 5)).status()["position"] == 0
+
+
+def test_a_deferred_buy_is_dropped_if_the_price_has_run_away(stage):
+    run = stage(ALWAYS_UP)
+    run.fail("POST order", error(429, -1003, retry_after=120))
+    run.at(candle(0, 1), lambda: setattr(run.market, "price_factor", Decimal(3)))
+    run.run_until(candle(0, 30))
+    assert run.market.orders == []
+
+
+def test_a_simulated_sale_waits_for_a_price_without_piling_up_orders(stage):
+    run = stage(ALWAYS_UP, simulated=True)
+    run.run_until(candle(0, 1))
+    run.data.faults["GET ticker/bookTicker"].extend([RequestFault(error(503, -1001))] * 30)
+    run.operator().flatten()
+    run.run_until(candle(0, 60))
+    assert (len(run.read(Order)), len(run.read(Fill))) == (2, 2)
+
+
+def test_a_resumed_run_wakes_by_the_exchanges_clock(stage):
+    run = stage(ALWAYS_UP)
+    run.run_until(candle(0, 1))
+    run.clock.drift = -9 * MINUTE
+    run.run_until(candle(1, 1))
+    assert len(run.steps()) == 2

@@ -1,5 +1,7 @@
 import gc
 import json
+import os
+import shutil
 import sqlite3
 from contextlib import closing
 from decimal import Decimal
@@ -216,7 +218,22 @@ def test_a_reader_never_blocks_the_trader(stage):
     run.run_until(candle(20, 1))
     assert (held[1:], len(run.steps())) == ([(1,), (1,)], 21)
     with closing(sqlite3.connect(run.store.path)) as database:
-        assert database.execute("PRAGMA journal_mode").fetchone() == ("delete",)
+        database.execute("BEGIN")
+        database.execute("SELECT * FROM candles").fetchone()
+        run.run_until(candle(21, 1))
+    assert len(run.steps()) == 22
+
+
+def test_a_stopped_run_opens_from_a_read_only_folder(stage, monkeypatch):
+    run = stage(ALWAYS_UP)
+    run.run_until(candle(1, 1))
+    copy = run.out.with_name("copy")
+    copy.mkdir()
+    shutil.copy(run.store.path, copy)
+    # Permissions do not bind root, so the folder is only said to be read-only.
+    monkeypatch.setattr(os, "access", lambda path, mode: False)
+    assert len(whybt.Run(copy).trades()) == 1
+    assert [path.name for path in copy.iterdir()] == ["ledger.sqlite"]
 
 
 def test_nothing_piles_up_in_memory(stage):

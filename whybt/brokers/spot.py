@@ -41,6 +41,9 @@ class SpotBroker(bt.BrokerBase):
     def get_notification(self) -> bt.Order | None:
         return self._notifications.popleft() if self._notifications else None
 
+    def has_open_order(self) -> bool:
+        return self._wallet.open_order is not None
+
     def can_trade(self, side: Side) -> bool:
         """Whether an all-in order would be large enough."""
         return self._wallet.quote(side, self.expected_price(side)) is not None
@@ -88,7 +91,7 @@ class SpotBroker(bt.BrokerBase):
         order.addcomminfo(self.getcommissioninfo(self._feed))
         order.accept(self)
         self._placed, decided_at = order, decided_at or self._feed.close_time()
-        self.submit_intent(Order(wallet.symbol, wallet.last_order_id + 1, decided_at, side, *amounts, None))
+        self.submit_intent(Order(wallet.symbol, wallet.next_order_id, decided_at, side, *amounts))
         return order
 
     def _follow_wallet(self, price: float) -> tuple[float, float, float, float]:

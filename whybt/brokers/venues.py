@@ -37,6 +37,7 @@ class Venue(Protocol):
     """Any method may raise `ExchangeError`. From `send`, it means that the outcome is unknown."""
 
     exchange: Exchange
+    fills_need_prices: bool
 
     def send(self, order: Order) -> Outcome | None:
         """None if the outcome is not known yet."""
@@ -57,6 +58,8 @@ def best_prices(exchange: Exchange, market_id: str) -> Prices:
 
 class SimulatedVenue:
     """Fills at the best bid or ask, with the account's fee and slippage."""
+
+    fills_need_prices = True
 
     def __init__(self, exchange: Exchange, wallet: Wallet) -> None:
         self.exchange, self._wallet = exchange, wallet
@@ -84,6 +87,8 @@ class SimulatedVenue:
 
 
 class BinanceVenue:
+    fills_need_prices = False
+
     def __init__(self, exchange: Exchange, wallet: Wallet) -> None:
         self.exchange, self._wallet = exchange, wallet
         self._base, self._quote = wallet.symbol.split("/")

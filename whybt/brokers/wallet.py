@@ -34,9 +34,10 @@ class Wallet:
     def __init__(self, symbol: str, account: AccountSettings, exchange: MarketRules | None = None) -> None:
         self.symbol, self.account, self.rules = symbol, account, account.rules(exchange)
         self.cash, self.position = as_decimal(account.cash), Decimal(0)
+        self.last_order: Order | None = None
         self.open_order: Order | None = None
         self.unresolved = False
-        self.last_order_id = self.last_fill_id = 0
+        self.last_fill_id = 0
         # The client id of the oldest fill that the venue must still know, unless it was reset.
         self.witness: str | None = None
         self._costs = Costs(as_decimal(account.fee), as_decimal(account.slippage))
@@ -44,16 +45,11 @@ class Wallet:
     def apply(self, record: Record) -> None:
         match record:
             case Order():
-                self.open_order, self.last_order_id = record, record.id
+                self.open_order = self.last_order = record
             case Fill():
-                if record.receipt and self.open_order:
-                    self.witness = self.witness or self.open_order.client_id
-                self.cash, self.position, self.last_fill_id = (
-                    record.cash_after,
-                    record.position_after,
-                    record.id,
-                )
-                self.open_order, self.unresolved = None, False
+                self.witness = self.witness or (self.open_order.client_id if self.open_order else None)
+                self.cash, self.position = record.cash_after, record.position_after
+                self.open_order, self.unresolved, self.last_fill_id = None, False, record.id
             case Unfilled():
                 self.open_order, self.unresolved = None, False
             case Restatement():
@@ -61,6 +57,10 @@ class Wallet:
                 self.witness = None if record.cause == "reset" else self.witness
             case Event(kind="unresolved"):
                 self.unresolved = True
+
+    @property
+    def next_order_id(self) -> int:
+        return self.last_order.id + 1 if self.last_order else 1
 
     @property
     def sellable(self) -> Decimal:

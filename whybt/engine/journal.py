@@ -61,24 +61,27 @@ def restore(stored: StoredModel) -> LinearModel:
 
 
 class Explanations:
-    """Follows the records, and knows which trade still lacks its explanations, also after a restart."""
+    """Follows the records, and knows which trades still lack their explanations, also after a restart."""
 
     def __init__(self, config: Config, own: Mapping[str, Explainer] | None = None) -> None:
         self._hooks = Hooks(config.explain.explainers(own), config.model.build().features, config.filter)
         self._model: LinearModel
-        self.owed = False
+        self._owed: dict[int, tuple[Decision, LinearModel]] = {}
 
     def apply(self, record: Record) -> None:
         if isinstance(record, Decision):
+            # No decision acts while an order is open, so the next fill is this one's.
             if record.action != "hold":
                 self._acted = record, self._model
         elif isinstance(record, StoredModel):
             self._model = restore(record)
-        elif isinstance(record, Fill | Explanation):
-            self.owed = isinstance(record, Fill)
+        elif isinstance(record, Fill):
+            self._owed[self._acted[0].decided_at] = self._acted
+        elif isinstance(record, Explanation):
+            self._owed.pop(record.decided_at, None)
 
-    def of_last_trade(self, candles: Candles) -> list[Explanation]:
-        return self.of(*self._acted, candles)
+    def owed(self, candles: Candles) -> list[Explanation]:
+        return [each for trade in self._owed.values() for each in self.of(*trade, candles)]
 
     def of(self, decision: Decision, model: LinearModel, candles: Candles) -> list[Explanation]:
         known = candles[: candles.closed_by(decision.decided_at)]

@@ -13,7 +13,7 @@ from whybt.engine.history import History, Progress, no_progress, trading_period
 from whybt.engine.journal import Explanations, model_record, opening_records
 from whybt.explainers.moment import Explainer
 from whybt.ledger.location import Store
-from whybt.ledger.records import Candle, Record
+from whybt.ledger.records import Candle, Fill, Record
 from whybt.ledger.writer import replay_ledger
 from whybt.market.candles import Candles
 from whybt.market.times import Period
@@ -52,9 +52,9 @@ def replay(
         def record(entry: Record) -> None:
             ledger.append(entry)
             explanations.apply(entry)
-            for explanation in explanations.of_last_trade(candles) if explanations.owed else ():
-                explanations.apply(explanation)
-                ledger.append(explanation)
+            if isinstance(entry, Fill):
+                for explanation in explanations.owed(candles):
+                    record(explanation)
 
         def signal_at(time: int) -> Signal | None:
             signal = signals.pop(time, None)

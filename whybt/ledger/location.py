@@ -67,6 +67,9 @@ class Store:
 
     def engine(self, *, writable: bool) -> sa.Engine:
         url = self.url.update_query_dict({"mode": "rw" if writable else "ro"}) if self.path else self.url
+        if self.path and not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
+            # A paper run's file would otherwise need a log beside it, which a read-only folder cannot take.
+            url = url if writable else url.update_query_dict({"immutable": "1"})
         # Rows are handed to either driver as tuples.
         options: dict[str, Any] = {} if self.path else {"paramstyle": "format"}
         if not self.path and not writable:

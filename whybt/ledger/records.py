@@ -92,7 +92,10 @@ class Decision(NamedTuple):
 
 
 class Order(NamedTuple):
-    """A market order for a `quantity` of the base asset, or one to `spend` an amount of the quote asset."""
+    """A market order for a `quantity` of the base asset, or one to `spend` an amount of the quote asset.
+
+    `other_cash` and `other_position` are what the venue's account held then, beyond the run's own.
+    """
 
     symbol: str
     id: int
@@ -100,7 +103,9 @@ class Order(NamedTuple):
     side: Side
     quantity: Decimal | None
     spend: Decimal | None
-    client_id: str | None
+    client_id: str | None = None
+    other_cash: Decimal | None = None
+    other_position: Decimal | None = None
 
 
 class Fill(NamedTuple):
@@ -126,22 +131,28 @@ class Fill(NamedTuple):
 
 
 class Unfilled(NamedTuple):
-    """An order that ended without a fill. An unresolved one may have had a fill that a reset erased."""
+    """An order that ended without a fill.
+
+    A deferred one was refused for a cause that passes. An unresolved one may have had a fill that a reset erased.
+    """
 
     symbol: str
     order_id: int
-    cause: Literal["below_minimum", "no_next_candle", "rejected", "expired", "not_placed", "unresolved"]
+    cause: Literal[
+        "below_minimum", "no_next_candle", "deferred", "rejected", "expired", "not_placed", "unresolved"
+    ]
     detail: str | None = None
 
 
 class Restatement(NamedTuple):
-    """New balances, because the venue no longer holds the old ones."""
+    """New balances, because the venue no longer holds the old ones. `written_off` is their loss of value."""
 
     symbol: str
     at: int
     cause: Literal["reset", "shortfall"]
     cash_after: Decimal
     position_after: Decimal
+    written_off: Decimal
 
 
 class Explanation(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
@@ -110,10 +110,7 @@ def live_ledger(store: Store) -> Iterator[LedgerWriter]:
                 yield writer
             finally:
                 if store.path:
-                    # One plain file again, which opens from a read-only folder. A reader can prevent that.
                     connection.rollback()
-                    with suppress(sa.exc.OperationalError):
-                        connection.exec_driver_sql("PRAGMA journal_mode = DELETE")
                     if writer.is_empty():
                         store.path.unlink()
 

@@ -78,6 +78,8 @@ class News:
                 self._note(f"Order {item.id}: {item.side}, client id {item.client_id}.")
             case Fill():
                 self.alert(one_line(trade_entries(self._ledger, id=item.id)[0]), self._routine)
+            case Unfilled(cause="deferred"):
+                self._note(f"Order {item.order_id} was refused for now: {item.detail}.")
             case Unfilled():
                 self.alert(f"Order {item.order_id} did not fill: {item.cause}. {item.detail or ''}".strip())
             case Restatement():

@@ -11,6 +11,7 @@ _WIDTH = 100
 _UNFILLED = {
     "below_minimum": "at the next open it was below the minimum order",
     "no_next_candle": "the run ended before the next candle",
+    "deferred": "the venue refused it for the time being",
     "rejected": "the venue rejected it",
     "expired": "it expired with nothing filled",
     "not_placed": "it never reached the venue",

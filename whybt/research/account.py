@@ -29,7 +29,7 @@ class Account:
 
     @classmethod
     def after(cls, candles: Candles, cash: float, changes: Sequence[Fill | Restatement]) -> "Account":
-        """Fees paid in other assets count against the value, though they never left the run's cash."""
+        """The value is the trading's: less fees paid in other assets, and without a venue's write-offs."""
         steps, fees, sides = [(0, cash, 0.0, False, 0.0)], 0.0, []
         for change in changes:
             _, _, _, long, outside = steps[-1]
@@ -40,6 +40,7 @@ class Account:
                 sides.append(long)
             else:
                 time, long = change.at, long and change.position_after > 0
+                outside -= float(change.written_off)
             steps.append((time, float(change.cash_after), float(change.position_after), long, outside))
         times, balance, position, longs, outside_fees = map(np.array, zip(*steps, strict=True))
         latest = np.maximum.accumulate(times).searchsorted(candles.close_time) - 1
@@ -49,7 +50,7 @@ class Account:
     @classmethod
     def buy_and_hold(cls, candles: Candles, wallet: Wallet) -> "Account":
         """All in at the first open that the strategy could trade, at the same costs."""
-        order = Order(wallet.symbol, 1, int(candles.time[1]), "buy", None, None, None)
+        order = Order(wallet.symbol, 1, int(candles.time[1]), "buy", None, None)
         purchase = wallet.quote("buy", float(candles.open[1]))
         fills = [wallet.fill(order, order.decided_at, purchase)] if purchase else []
         return cls.after(candles, wallet.account.cash, fills)

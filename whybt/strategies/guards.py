@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from whybt.ledger.records import Decision, Event, Reason, Record
+from whybt.ledger.records import Decision, Event, Reason, Record, Restatement
 from whybt.market.times import DAY
 from whybt.settings import Settings
 
@@ -33,6 +33,11 @@ class Guards:
         match record:
             case Decision():
                 self.observe(record.decided_at, record.value)
+            case Restatement() if self._last_value:
+                # A write-off is no trading loss, so the levels shrink with the account.
+                kept = max(1 - float(record.written_off) / self._last_value, 0.0)
+                self._peak, self._day_start_value = self._peak * kept, self._day_start_value * kept
+                self._last_value *= kept
             case Event(kind="halt"):
                 self.halted = True
             case Event(kind="flatten"):

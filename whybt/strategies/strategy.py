@@ -37,7 +37,9 @@ class SignalStrategy(bt.Strategy):
         feed, broker, guards = self.data, self.broker, self._guards
         model_id, score, filter_open, obstacle = signal
         value = broker.getvalue()
-        guards.observe(decided_at, value)
+        # While an order's outcome is unknown, so is the account's value.
+        if not broker.has_open_order():
+            guards.observe(decided_at, value)
         guard, level = guards.tripped()
         obstacle = obstacle or ("halted" if guards.halted else None)
         action, reason = decide(

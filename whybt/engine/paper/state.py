@@ -25,6 +25,8 @@ class State:
         self.guards = Guards(config.guards, config.account.cash)
         self.model: StoredModel | None = None
         self.decision: Decision | None = None
+        # Set while the last decision's order has ended without a fill.
+        self.unfilled: Unfilled | None = None
         self.last_command_id = 0
         self.phase = "started"
 
@@ -34,12 +36,17 @@ class State:
 
     def apply(self, record: Record) -> None:
         """For a new record, which the broker has shown to the wallet already."""
-        self.guards.apply(record)
+        if not (isinstance(record, Decision) and self.wallet.open_order):
+            self.guards.apply(record)
         match record:
             case StoredModel():
                 self.model = record
             case Decision():
-                self.decision = record
+                self.decision, self.unfilled = record, None
+            case Order() | Restatement():
+                self.unfilled = None
+            case Unfilled():
+                self.unfilled = record
             case Event(kind="started" | "stopped" | "finished"):
                 self.phase = record.kind
             case Event(command_id=int(command_id)):

@@ -6,7 +6,7 @@ from whybt.engine.journal import stored_config
 from whybt.engine.paper.state import KINDS, State
 from whybt.ledger.mailbox import last_beat
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Candle, Fill
+from whybt.ledger.records import Candle, Fill, Restatement
 from whybt.market.clock import now
 from whybt.market.costs import plain
 from whybt.market.times import SECOND, iso
@@ -31,7 +31,8 @@ def status(ledger: Ledger) -> dict[str, Any]:
     phase = "running" if state.phase == "started" else state.phase
     if phase == "running" and (not heartbeat or now() - heartbeat.at > _SILENCE):
         phase = "silent"
-    order = wallet.open_order
+    order, unfilled = wallet.open_order, state.unfilled
+    profit = value - wallet.account.cash + sum(float(each.written_off) for each in ledger.read(Restatement))
     problems = {
         "The run is stopped.": phase == "stopped",
         "The run has no heartbeat: it was killed, or it hangs.": phase == "silent",
@@ -39,6 +40,11 @@ def status(ledger: Ledger) -> dict[str, Any]:
         and heartbeat
         and heartbeat.trouble,
         "An order is unresolved, and nothing is traded until it turns up or whybt settle is run.": wallet.unresolved,
+        f"The last order did not fill ({unfilled and (unfilled.detail or unfilled.cause)}).": unfilled,
+        "The account is too small for the minimum order.": decision and decision.reason == "below_minimum",
+        "The run was asked to flatten, and still holds a position.": state.guards.flattening
+        and candle
+        and wallet.quote("sell", candle.close),
         "The operator halted the run. whybt resume lifts that.": state.guards.halted,
         "The drawdown limit halted the run. whybt resume lifts that.": state.guards.tripped()[0]
         == "max_drawdown",
@@ -54,8 +60,8 @@ def status(ledger: Ledger) -> dict[str, Any]:
         "cash": float(wallet.cash),
         "position": float(wallet.position),
         "value": value,
-        "profit": value - wallet.account.cash,
-        "return": value / wallet.account.cash - 1,
+        "profit": profit,
+        "return": profit / wallet.account.cash,
         "trades": wallet.last_fill_id,
         "last_decision": decision
         and {"decided_at": iso(decision.decided_at), "action": decision.action, "reason": decision.reason},

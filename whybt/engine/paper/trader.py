@@ -59,8 +59,10 @@ class Trader:
         self._signals = LiveSignals(config, wallet.symbol, ledger.candles(), self._state.model, self._record)
         self._feed = LiveFeed(self._next_candle, wallet.symbol, self._market.timeframe)
         self._broker = LiveBroker(
-            self._feed, wallet, self._record, writer.commit, links.venue(wallet), links.clock, self._deadline
+            self._feed, wallet, self._record, writer.commit, links.venue(wallet), links.clock, config.paper
         )
+        if (unfilled := self._state.unfilled) and unfilled.cause == "deferred":
+            self._broker.deferred = wallet.last_order
         self._closed: deque[Candles] = deque()
         self._unreported: list[Record] = []
         self._signal: Signal | None = None
@@ -125,7 +127,7 @@ class Trader:
 
     def _fetch(self) -> None:
         self._fetched = False
-        if self._data.now() >= self._next_close():
+        if not self._market_loaded or self._data.now() >= self._next_close():
             symbol, timeframe = self._market.symbol, self._market.timeframe
             self._data.synchronise()
             if not self._market_loaded:
@@ -133,7 +135,7 @@ class Trader:
                 self._market_loaded = True
             for page in closed_candles(self._data, symbol, timeframe, self._next_close() - timeframe):
                 self._closed.extend(page[row : row + 1] for row in range(len(page)))
-                self._broker.drop_retry()
+                self._broker.drop_deferred()
         self._fetched = True
 
     def _act(self) -> Candles | None:
@@ -144,11 +146,11 @@ class Trader:
         if not self._broker.prepare():
             return None
         self._flatten_due = False
-        candle, settings, prices = self._closed.pop(), self._settings, self._broker.prices
+        candle, settings = self._closed.pop(), self._settings
         obstacle: Reason | None = None
         if self._data.now() - candle.last_close_time > settings.max_candle_age * candle.timeframe + MINUTE:
             obstacle = "stale_data"
-        elif not prices or not prices.buy or abs(prices.buy / candle.close[0] - 1) > settings.max_price_gap:
+        elif self._broker.price_is_far_from(float(candle.close[0])):
             obstacle = "price_gap"
         return self._decide_on(candle, obstacle)
 
@@ -166,13 +168,16 @@ class Trader:
     def _flatten(self) -> None:
         """Sell between candles, as a decision of its own on the last candle's signal."""
         last = self._state.decision
-        if not self._flatten_due or self._closed or self._broker.busy:
+        if not self._flatten_due or self._broker.busy or (self._closed and self._fetched):
             return
         if last and self._broker.is_long():
             if not self._broker.prepare():
                 return
-            # It stays ahead of the next candle's decision, so that times keep their order.
-            at = max(min(self._data.now(), self._next_close() - 1), last.decided_at + 1)
+            # While a candle is late this is dated just before its close, so that decisions keep their order.
+            undecided = self._signals.candles.last_close_time + self._market.timeframe
+            at = max(min(self._data.now(), undecided - SECOND // 2), last.decided_at + 1)
+            if at >= undecided:
+                return
             self._cerebro.runningstrats[0].act(at, Signal(last.model_id, last.score, last.filter_open))
         self._flatten_due = False
 
@@ -180,7 +185,7 @@ class Trader:
         for command in commands_after(self._writer.connection, self._state.last_command_id):
             for record in records_for(command, self._state.wallet, self._data.now()):
                 self._broker.post(record)
-            self._broker.drop_retry(buys_only=True)
+            self._broker.drop_deferred(buys_only=True)
             self._flatten_due, self._wake_at = self._state.guards.flattening, 0
 
     def _record(self, record: Record) -> None:
@@ -192,10 +197,9 @@ class Trader:
     def _store(self) -> None:
         self._beat()
         self._writer.commit()
-        if self._explanations.owed:
-            for explanation in self._explanations.of_last_trade(self._signals.candles):
-                self._record(explanation)
-            self._writer.commit()
+        for explanation in self._explanations.owed(self._signals.candles):
+            self._record(explanation)
+        self._writer.commit()
         for record in self._unreported:
             self._report(record)
         self._unreported.clear()

@@ -68,11 +68,11 @@ def upgrade() -> None:
     _create(
         "orders",
         ("id",),
-        ("quantity", "spend", "client_id"),
+        ("quantity", "spend", "client_id", "other_cash", "other_position"),
         symbol=Text,
         id=BigInteger,
         decided_at=BigInteger,
-        **dict.fromkeys(("side", "quantity", "spend", "client_id"), Text),
+        **dict.fromkeys(("side", "quantity", "spend", "client_id", "other_cash", "other_position"), Text),
     )
     _create(
         "fills",
@@ -84,7 +84,13 @@ def upgrade() -> None:
         **dict.fromkeys(("cash_after", "position_after", "other_fees", "receipt"), Text),
     )
     _create("unfilled", ("order_id",), ("detail",), symbol=Text, order_id=BigInteger, cause=Text, detail=Text)
-    _create("restatements", (), symbol=Text, at=BigInteger, cause=Text, cash_after=Text, position_after=Text)
+    _create(
+        "restatements",
+        (),
+        symbol=Text,
+        at=BigInteger,
+        **dict.fromkeys(("cause", "cash_after", "position_after", "written_off"), Text),
+    )
     _create(
         "explanations",
         ("symbol", "decided_at", "name"),
