@@ -137,6 +137,9 @@ def test_the_demo_is_labelled_synthetic_wherever_it_is_shown(cli):
         (["explain", "RUN"], "either a trade's id or a time"),
         (["explain", "RUN", "--at", "2030-01-01"], "It covers 2021-06-01"),
         (["explain", "RUN", "--at", "2001-01-01"], "It covers 2021-06-01"),
+        (["trades", "~nobody_x/a"], "There is no run at"),
+        (["explain", "RUN", "--at", "0001-01-01T00:00+05:00"], "is not a date"),
+        (["demo", "--set", "data.timeframe=1d"], "data.timeframe cannot be set"),
         (["backtest", "missing.toml"], "Cannot read the config"),
         (["backtest", "--data", "missing.csv"], "missing.csv"),
     ],
@@ -201,3 +204,20 @@ def test_progress_bars_go_to_the_terminal_and_not_into_the_json(small_file, tmp_
     os.close(screen)
     assert b"Fitting" in shown
     assert b"Trading and explaining" in shown
+
+
+def test_the_trade_log_names_the_driver_and_the_side_of_the_band(cli, folder, small_run):
+    lines = cli("trades", folder).out.splitlines()[1:]
+    for line, trade in zip(lines, small_run.trades().itertuples(), strict=True):
+        low, high = trade.what_if["close_band"]
+        if (low is None) != (high is None):
+            side, edge = line.split()[-2:]
+            assert (side, float(edge)) == ("above" if low else "below", pytest.approx(low or high, rel=1e-5))
+        if trade.reason == "signal":
+            pushes = pd.Series(trade.shap["groups"] | {"Base value": trade.shap["base_value"]})
+            assert (pushes.idxmax() if trade.side == "buy" else pushes.idxmin()) in line
+
+
+def test_with_a_loss_guard_the_story_claims_only_the_signal(cli, small_file):
+    cli("backtest", "--data", small_file, *QUICK_OPTIONS, "--set", "guards.max_daily_loss=0.5")
+    assert "The signal would have been up had" in " ".join(cli("explain", "runs/abc", 2).out.split())

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from whybt import Config, InputError, load_config
@@ -67,3 +68,13 @@ def test_the_configs_folder_is_what_init_writes(name):
 
 def test_the_open_filter_config_is_the_default():
     assert load_config(CONFIGS / "open_filter.toml") == Config()
+
+
+def test_every_form_of_override_keeps_the_rest_of_its_section():
+    base, nested = load_config(None, "account.cash=500"), {"account": {"fee": 0.0}}
+    account = load_config(base, nested, {"account.slippage": 0.01}).account
+    assert (account.cash, account.fee, nested) == (500, 0, {"account": {"fee": 0.0}})
+
+
+def test_a_pandas_midnight_names_its_day():
+    assert load_config(None, {"data.end": pd.Timestamp("2025-09-30")}).data.end == "2025-09-30"

@@ -51,10 +51,11 @@ def test_edges_are_the_models_nonzero_weights(small_run):
 
 def test_own_explainers_see_no_future_and_failures_block_nothing(small_file, small_run, tmp_path):
     explainers = {
-        "latest": lambda moment: {"known": iso(moment.candles.close_time[-1])},
+        "latest": lambda moment: {"known": iso(moment.candles.close_time[-1]), "ok": np.True_},
         "raises": lambda moment: 1 / 0,
         "not_json": lambda moment: {"value": np.nan},
         "writes": lambda moment: moment.candles.close.fill(0),
+        "meddles": lambda moment: moment.model.weights.fill(0),
     }
     run = whybt.backtest(data=small_file, overrides=QUICK, out=tmp_path, explainers=explainers)
     trades = run.trades()
@@ -62,10 +63,10 @@ def test_own_explainers_see_no_future_and_failures_block_nothing(small_file, sma
         small_run.trades().drop(columns=["custom", "failed"])
     )
     entry = run.explain(2).entry
-    assert entry["custom"] == {"latest": {"known": entry["decided_at"]}}
-    assert list(entry["failed"]) == ["raises", "not_json", "writes"]
+    assert entry["custom"] == {"latest": {"known": entry["decided_at"], "ok": True}}
+    assert list(entry["failed"]) == ["raises", "not_json", "writes", "meddles"]
     assert "This explainer failed: ZeroDivisionError" in str(run.explain(2))
-    assert run.summary()["failed_explanations"] == 3 * len(trades)
+    assert run.summary()["failed_explanations"] == 4 * len(trades)
 
 
 def test_a_built_in_explainer_cannot_be_replaced(tmp_path, small_file):

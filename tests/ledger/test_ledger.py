@@ -121,3 +121,10 @@ def test_any_folder_name_or_url_holds_a_run(out, small_file, small_run, tmp_path
     assert [path.name for path in tmp_path.iterdir() if path.suffix != ".lock"] == [
         out.removeprefix("sqlite:///")
     ]
+
+
+def test_an_open_run_notices_that_it_was_replaced(copied, small_file):
+    run = whybt.Run(copied)
+    whybt.backtest(data=small_file, overrides=QUICK, start="2021-10", out=copied, overwrite=True)
+    with pytest.raises(whybt.InputError, match="was replaced"):
+        run.summary()

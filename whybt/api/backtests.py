@@ -9,13 +9,16 @@ from pathlib import Path
 import pandas as pd
 
 from whybt.api.runs import Run
-from whybt.engine.config import Config, ConfigSource, Overrides, load_config
+from whybt.engine.config import Config, ConfigSource, Overrides, differences, load_config
 from whybt.engine.history import History, demo_history, load_history
 from whybt.engine.replay import replay
+from whybt.errors import InputError
 from whybt.explainers.moment import Explainer
 from whybt.ledger.location import RunLocation, Store
 from whybt.ledger.writer import refuse_existing
 from whybt.reports.progress import progress_bars
+
+_RANGE = ("data.start", "data.end")
 
 
 def backtest(
@@ -75,6 +78,8 @@ def configure(
     start: str | date | None,
     end: str | date | None,
 ) -> Config:
+    if not isinstance(data, str | os.PathLike | pd.DataFrame | None):
+        raise InputError(f"Candles come as a path or a DataFrame, not as a {type(data).__name__}.")
     file = None if data is None or isinstance(data, pd.DataFrame) else os.fspath(data)
     arguments = {"data.file": file, "data.start": start, "data.end": end}
     return load_config(
@@ -98,7 +103,12 @@ def demo(
     progress: bool = True,
 ) -> Run:
     """The Open-filter backtest on a seeded, synthetic market. Options are those of `backtest`."""
-    return _run(load_config(None, overrides), demo_history(seed), out, overwrite, None, progress)
+    settings = load_config(None, overrides)
+    if fixed := [
+        key for key in differences(settings, Config()) if key.startswith("data.") and key not in _RANGE
+    ]:
+        raise InputError(f"The demo has its own market, so {fixed[0]} cannot be set.")
+    return _run(settings, demo_history(seed), out, overwrite, None, progress)
 
 
 def _run(

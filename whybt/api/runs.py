@@ -14,6 +14,7 @@ from whybt.ledger.location import RunLocation, Store
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Fill
 from whybt.market.times import parse_period
+from whybt.paths import user_path
 from whybt.reports.story import tell
 from whybt.reports.views import summary_text
 
@@ -115,7 +116,7 @@ class Run:
         overwrite: bool = False,
     ) -> None:
         """Write a file. The format defaults to the one that its name ends in, or else JSON Lines."""
-        path, content = Path(out).expanduser(), BytesIO()
+        path, content = user_path(out), BytesIO()
         by_name: dict[str, Format] = {f".{name}": name for name in get_args(Format)}
         format = format or by_name.get(path.suffix.lower(), "jsonl")
         for value, choices in ((what, get_args(What)), (format, get_args(Format))):

@@ -3,7 +3,7 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self, get_args
@@ -16,6 +16,7 @@ from whybt.errors import InputError, suggest
 from whybt.explainers.hooks import ExplainSettings
 from whybt.market.costs import AccountSettings
 from whybt.market.settings import DataSettings
+from whybt.paths import user_path
 from whybt.settings import Settings
 from whybt.signals.causal_filter import CausalFilter
 from whybt.signals.search import AlphaSearch
@@ -54,9 +55,10 @@ ConfigSource = Config | str | os.PathLike[str] | None
 
 def load_config(source: ConfigSource = None, *overrides: Overrides) -> Config:
     """Read a config, and apply overrides such as "account.fee=0" or {"account.fee": 0}."""
+    if not isinstance(source, Config | str | os.PathLike | None):
+        raise InputError("A config is a TOML file or a whybt.Config. Give other settings as overrides.")
     document = source.model_dump() if isinstance(source, Config) else _read(Path(source)) if source else {}
-    layers = (each.items() if isinstance(each, Mapping) else map(_parse_override, each) for each in overrides)
-    for key, value in chain(*layers):
+    for key, value in chain.from_iterable(map(_assignments, overrides)):
         section, dot, name = key.partition(".")
         if dot and isinstance(document.setdefault(section, {}), dict):
             document[section][name] = value
@@ -93,8 +95,19 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"The config {path} is not valid TOML: {error}.{hint}") from None
     data = document.get("data")
     if isinstance(data, dict) and isinstance(data.get("file"), str):
-        data["file"] = str(path.parent / Path(data["file"]).expanduser())
+        data["file"] = str(path.parent / user_path(data["file"]))
     return document
+
+
+def _assignments(overrides: Overrides) -> Iterator[tuple[str, Any]]:
+    if not isinstance(overrides, Mapping):
+        yield from map(_parse_override, [overrides] if isinstance(overrides, str) else overrides)
+        return
+    for key, value in overrides.items():
+        if isinstance(value, Mapping):
+            yield from ((f"{key}.{name}", inner) for name, inner in value.items())
+        else:
+            yield key, value
 
 
 def _parse_override(text: str) -> tuple[str, Any]:

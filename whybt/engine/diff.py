@@ -8,13 +8,12 @@ from whybt.engine.config import differences
 from whybt.engine.journal import stored_config
 from whybt.errors import InputError
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Restatement, StoredModel, Unfilled
+from whybt.ledger.records import ROUTINE_REASONS, Decision, Restatement, StoredModel, Unfilled
 from whybt.market.times import iso, readable
 
 # Scores are equal to the bit on one machine. Another's linear algebra may round differently.
 SCORE_TOLERANCE = 1e-9
 
-_BY_THE_SIGNAL = ("signal", "already_long", "already_flat", "filter_closed")
 _NO_EFFECT = ("data.", "paper.", "explain.")
 
 
@@ -89,7 +88,7 @@ def _cause(
     if one.filter_open != other.filter_open:
         return f"the filter was open in the {'first' if one.filter_open else 'second'} run only"
     for name, decision in zip(("first", "second"), (one, other), strict=True):
-        if decision.reason not in _BY_THE_SIGNAL:
+        if decision.reason not in ROUTINE_REASONS:
             return f"the {name} run's decision was set by {decision.reason}"
     for name, run in zip(("first", "second"), runs, strict=True):
         if any(run.in_order(Unfilled, Restatement)):

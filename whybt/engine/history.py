@@ -57,6 +57,8 @@ def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) ->
     symbol = settings.symbol or reading.symbol
     if not symbol:
         notes += (f"The data does not name its symbol, so it is called {DEFAULT_SYMBOL}. Set data.symbol.",)
+    if reading.symbol not in (symbol, None):
+        notes += (f"The file's name says {reading.symbol}, and data.symbol says {symbol}.",)
     if settings.history_start:
         candles = _starting_at(candles, parse_period(settings.history_start))
     return History(

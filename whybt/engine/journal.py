@@ -64,7 +64,8 @@ class Explanations:
     """Follows the records, and knows which trades still lack their explanations, also after a restart."""
 
     def __init__(self, config: Config, own: Mapping[str, Explainer] | None = None) -> None:
-        self._hooks = Hooks(config.explain.explainers(own), config.model.build().features, config.filter)
+        explainers = config.explain.explainers(own, guarded=any(config.guards.model_dump().values()))
+        self._hooks = Hooks(explainers, config.model.build().features, config.filter)
         self._model: LinearModel
         self._owed: dict[int, tuple[Decision, LinearModel]] = {}
 

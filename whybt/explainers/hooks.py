@@ -25,10 +25,12 @@ class ExplainSettings(Settings):
     search_range: float = Field(default=0.2, ge=0.001, le=0.9)
     """How far from the actual close the what-if band is searched, as a fraction of it."""
 
-    def explainers(self, own: Mapping[str, Explainer] | None = None) -> dict[str, Explainer]:
+    def explainers(
+        self, own: Mapping[str, Explainer] | None = None, *, guarded: bool = False
+    ) -> dict[str, Explainer]:
         built_in: dict[str, Explainer] = {
             "shap": explain_shap,
-            "what_if": partial(explain_what_if, search_range=self.search_range),
+            "what_if": partial(explain_what_if, search_range=self.search_range, guarded=guarded),
             "edges": explain_edges,
         }
         if taken := built_in.keys() & (own or {}):

@@ -22,7 +22,8 @@ _RESOLUTION = 1e-5
 _CAUTION = 2.0
 
 
-def explain_what_if(moment: Moment, search_range: float) -> dict[str, Any]:
+def explain_what_if(moment: Moment, search_range: float, guarded: bool) -> dict[str, Any]:
+    """`guarded` says that a loss guard is set, which could sell at another close whatever the signal."""
     candles = moment.candles
     close, high, low, previous = candles.close[-1], candles.high[-1], candles.low[-1], candles.close[-2:][0]
 
@@ -49,6 +50,7 @@ def explain_what_if(moment: Moment, search_range: float) -> dict[str, Any]:
         "close_band": [below, above],
         "same_again": [back_below, back_above],
         "search_range": search_range,
+        "guarded": guarded,
         "signal_decided": moment.reason in ("signal", "already_long", "already_flat"),
     }
     if moment.reason == "filter_closed":

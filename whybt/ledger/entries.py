@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import sqlalchemy as sa
+
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Decision, Explanation, Fill, Order, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
@@ -63,6 +65,17 @@ def untraded_entry(ledger: Ledger, decision: Decision, explanations: Iterable[Ex
         | {"unfilled": causes[0] if causes else "pending" if orders else None, "model": model_entry(model)}
         | _explanation_fields(explanations)
     )
+
+
+def reason_counts(ledger: Ledger) -> dict[str, Entry]:
+    """How many decisions had each reason, and when the first was."""
+    decided = TABLES[Decision].c
+    query = sa.select(decided.reason, sa.func.count(), sa.func.min(decided.decided_at)).group_by(
+        decided.reason
+    )
+    return {
+        reason: {"count": count, "first": iso(first)} for reason, count, first in sorted(ledger.fetch(query))
+    }
 
 
 def model_entry(model: StoredModel) -> Entry:

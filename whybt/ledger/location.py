@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from whybt.errors import InputError
+from whybt.paths import user_path
 
 RunLocation = str | os.PathLike[str]
 LEDGER_FILE = "ledger.sqlite"
@@ -28,7 +29,7 @@ class Store:
     def at(cls, run: RunLocation) -> "Store":
         """From a run's folder, its ledger file, or a database URL."""
         if not isinstance(run, str) or "://" not in run:
-            path = Path(run).expanduser()
+            path = user_path(run)
             return cls.file(path if path.suffix == ".sqlite" and not path.is_dir() else path / LEDGER_FILE)
         if file := re.fullmatch(r"sqlite:///(.+)", run):
             return cls.file(Path(file[1]))

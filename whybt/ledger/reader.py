@@ -19,6 +19,7 @@ from whybt.market.times import Period
 R = TypeVar("R", bound=Record)
 
 _REVISIONS = sa.table("alembic_version", sa.column("version_num"))
+_IDENTITY = sa.select(TABLES[Market].c.digest).order_by("seq").limit(1)
 
 
 class Ledger:
@@ -28,12 +29,14 @@ class Ledger:
                 raise InputError(f"The run at {store} has not finished: it is running, or was interrupted.")
             raise InputError(f"There is no run at {store}. A run is the --out of whybt backtest or paper.")
         self.store, self._engine = store, store.engine(writable=False)
+        self._identity: str | None = None
         revisions = [row.version_num for row in self.fetch(sa.select(_REVISIONS))]
         if revisions != [REVISION]:
             raise InputError(
                 f"The run at {store} has ledger format {revisions}, from a newer whybt. Upgrade."
             )
         self.header, self.market = self.read(Header)[0], self.read(Market)[0]
+        self._identity = self.fetch(_IDENTITY)[0].digest
 
     def head(self) -> str:
         """The digest of the newest record."""
@@ -86,6 +89,8 @@ class Ledger:
     def _reading(self) -> Iterator[sa.Connection]:
         try:
             with self._engine.connect() as connection:
+                if self._identity and connection.scalar(_IDENTITY) != self._identity:
+                    raise InputError(f"The run at {self.store} was replaced by another. Open it again.")
                 yield connection
         except sa.exc.DBAPIError as error:
             raise InputError(

@@ -23,6 +23,7 @@ Reason = Literal[
     "missed",
     "unresolved_order",
 ]
+ROUTINE_REASONS = ("signal", "already_long", "already_flat", "filter_closed")
 Mode = Literal["replay", "paper", "rehearsal"]
 CommandName = Literal["halt", "resume", "flatten", "settle"]
 

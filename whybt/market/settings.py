@@ -1,7 +1,7 @@
 """The [data] section: which candles to use."""
 
 import re
-from datetime import date
+from datetime import date, datetime, time
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
@@ -14,6 +14,9 @@ from whybt.settings import Settings
 def _date_text(value: object) -> object:
     if isinstance(value, str | date):
         parse_period(value)
+    if isinstance(value, datetime) and value.time() == time.min and not value.utcoffset():
+        # pandas has no other way to name a day.
+        value = value.date()
     return value.isoformat() if isinstance(value, date) else value
 
 

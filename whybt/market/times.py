@@ -72,14 +72,15 @@ def parse_period(when: str | date) -> Period:
     try:
         match = re.fullmatch(r"(\d{4})[-/.](\d\d?)(?:[-/.](\d\d?))?", text)
         if not match:
-            instant = from_datetime(datetime.fromisoformat(text.upper().removesuffix(" UTC")))
+            moment = datetime.fromisoformat(text.upper().removesuffix(" UTC"))
+            instant = from_datetime(moment.astimezone(UTC) if moment.tzinfo else moment)
             return Period(instant, instant + (DAY if text.isdigit() else 1))
         year, month, day = int(match[1]), int(match[2]), match[3]
         start = from_datetime(datetime(year, month, int(day or 1), tzinfo=UTC))
         if day:
             return Period(start, start + DAY)
         return Period(start, from_datetime(datetime(year + month // 12, month % 12 + 1, 1, tzinfo=UTC)))
-    except ValueError:
+    except (ValueError, OverflowError):
         raise InputError(
             f"{text!r} is not a date. Write a month (2020-10), a day (2020-10-15) "
             "or a UTC time (2020-10-15T04:00)."

@@ -59,7 +59,7 @@ def one_line(trade: Entry) -> str:
 
 def main_driver(trade: Entry) -> str:
     """The group that pushed most in the direction of a trade that the signal made."""
-    if not trade["shap"] or trade["reason"] != "signal":
+    if not trade["shap"] or not trade["shap"]["values"] or trade["reason"] != "signal":
         return ""
     pushes: dict[str, float] = trade["shap"]["groups"] | {"Base value": trade["shap"]["base_value"]}
     return max(pushes, key=lambda group: pushes[group] * (1 if trade["side"] == "buy" else -1))
@@ -88,6 +88,8 @@ def _fill(trade: Entry) -> str:
 def _why(entry: Entry) -> str:
     score, reason = entry["score"], entry["reason"]
     signal = f"{'up' if score > 0 else 'down'}, a {chance(score)} chance of a higher close next"
+    if not entry["model"]["alpha"]:
+        signal = "up, as this provider's always is"
     if reason in _RULES:
         level = ((entry["what_if"] or {}).get("rule_level") or {}).get("account_value")
         rule = _RULES[reason] + (f", a value of {amount(level)}" if level else "")
@@ -106,7 +108,7 @@ def _why(entry: Entry) -> str:
 
 def _drivers(entry: Entry) -> list[str]:
     shap = entry["shap"]
-    if not shap:
+    if not shap or not shap["values"]:
         return []
     groups = sorted((item for item in shap["groups"].items() if item[1]), key=lambda item: -abs(item[1]))
     rows = [
@@ -127,7 +129,10 @@ def _members(entry: Entry, group: str) -> str:
     units = {"base": f" {base}", "quote": f" {quote}", "index": ""}
 
     def describe(name: str) -> str:
-        actual, typical = (amount(shap[key][name], 3) for key in ("inputs", "typical"))
+        pairs = ([amount(shap[key][name], digits) for key in ("inputs", "typical")] for digits in range(3, 9))
+        actual, typical = next(
+            (pair for pair in pairs if pair[0] != pair[1]), [amount(shap["inputs"][name])] * 2
+        )
         return f"{name} {actual}{units[FEATURES[name].unit]} ({typical})"
 
     pushes = {
@@ -166,7 +171,7 @@ def _what_if(entry: Entry) -> str:
 
 
 def _other_outcome(entry: Entry) -> str:
-    if entry["reason"] == "signal":
+    if entry["reason"] == "signal" and not entry["what_if"]["guarded"]:
         return f"It would not have {'bought' if entry['action'] == 'buy' else 'sold'}"
     return f"The signal would have been {'down' if entry['what_if']['signal'] == 'up' else 'up'}"
 

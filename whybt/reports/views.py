@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from whybt.ledger.entries import Entry
+from whybt.ledger.records import ROUTINE_REASONS
 from whybt.reports.story import main_driver
 from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, number, table
 
@@ -104,11 +105,21 @@ def _notes(summary: dict[str, Any]) -> list[str]:
     counts = {
         "Gaps in the candles, left unfilled": len(summary["gaps"]),
         "Months that the run covers only in part": ", ".join(partial),
+        "Models that took the largest alpha, for want of a validation candle": summary["unvalidated_models"],
         "Orders that did not fill": summary["unfilled_orders"],
         "Times that the venue's balances forced a restatement": summary["restatements"],
         "Explanations that failed": summary["failed_explanations"],
     }
-    return [*summary["notes"], *(f"{label}: {count}." for label, count in counts.items() if count)]
+    overruled = [
+        f"{found['count']:,} decisions were set by {reason}, the first at {moment(found['first'])}."
+        for reason, found in summary["reasons"].items()
+        if reason not in ROUTINE_REASONS
+    ]
+    return [
+        *summary["notes"],
+        *overruled,
+        *(f"{label}: {count}." for label, count in counts.items() if count),
+    ]
 
 
 def _trade_row(trade: Entry) -> tuple[str, ...]:
@@ -131,7 +142,7 @@ def _trade_row(trade: Entry) -> tuple[str, ...]:
         amount(trade["price"]),
         amount(trade["quantity"]),
         trade["reason"].replace("_", " "),
-        chance(trade["score"]),
+        chance(trade["score"]) if trade["model"]["alpha"] else "",
         main_driver(trade),
         band,
     )

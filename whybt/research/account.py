@@ -9,6 +9,7 @@ from whybt.arrays import Bools, Floats
 from whybt.brokers.wallet import Wallet
 from whybt.ledger.records import Fill, Order, Restatement
 from whybt.market.candles import Candles
+from whybt.market.costs import AccountSettings
 from whybt.market.times import DAY
 
 _YEAR = 365.25 * DAY
@@ -48,8 +49,9 @@ class Account:
         return cls(candles, value, longs[latest], fees, len(sides), sides.count(False))
 
     @classmethod
-    def buy_and_hold(cls, candles: Candles, wallet: Wallet) -> "Account":
-        """All in at the first open that the strategy could trade, at the same costs."""
+    def buy_and_hold(cls, candles: Candles, symbol: str, settings: AccountSettings) -> "Account":
+        """All in at the first open that the strategy could trade, at its costs but without order limits."""
+        wallet = Wallet(symbol, settings.model_copy(update={"lot_step": 0.0, "min_order": 0.0}))
         order = Order(wallet.symbol, 1, int(candles.time[1]), "buy", None, None)
         purchase = wallet.quote("buy", float(candles.open[1]))
         fills = [wallet.fill(order, order.decided_at, purchase)] if purchase else []

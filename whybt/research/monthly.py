@@ -16,15 +16,34 @@ Month = dict[str, Any]
 CLASSIFICATION = ("accuracy", "precision", "recall", "f1")
 
 
-def measure(candles: Candles, rows: slice, scores: Floats, account: AccountSettings) -> Month:
-    """The trial of `scores`, which were given on `rows`, beside that of an always-up signal."""
-    trials = run_trials(candles, rows, np.array([scores, np.ones_like(scores)]), account)
+def measure(
+    candles: Candles, rows: slice, scores: Floats, filter_open: Bools, account: AccountSettings
+) -> Month:
+    """The trial of `scores`, which were given on `rows`, beside that of an always-up signal.
+
+    The filtered trial stays out while the filter is closed, which matters if models change within a month.
+    """
+    trials = run_trials(
+        candles, rows, np.array([scores, np.ones_like(scores), np.where(filter_open, scores, 0)]), account
+    )
     return {
         "return": float(trials.returns[0]),
         "round_trips": int(trials.round_trips[0]),
         "buy_and_hold": float(trials.returns[1]),
         **_classification(is_up(scores), candles.rose(rows)),
+        "filter_open": bool(filter_open.any()),
+        "filtered_return": float(trials.returns[2]),
+        "filtered_round_trips": int(trials.round_trips[2]),
     }
+
+
+def under_the_filter(months: Sequence[Month]) -> list[Month]:
+    """The months in which the filter was open at all, with the trials that obey it."""
+    return [
+        month | {"return": month["filtered_return"], "round_trips": month["filtered_round_trips"]}
+        for month in months
+        if month["filter_open"]
+    ]
 
 
 def averages(active: Sequence[Month], all_months: int) -> dict[str, float | None]:

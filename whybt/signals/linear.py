@@ -17,6 +17,10 @@ class LinearModel:
     weights: Floats
     intercept: float
 
+    def __post_init__(self) -> None:
+        for array in (self.mean, self.scale, self.weights):
+            array.setflags(write=False)
+
     def score(self, rows: Floats) -> Floats:
         # Not a matrix product, whose last bits depend on how many rows are scored at once.
         return np.asarray(self._terms(rows).sum(axis=1) + self.intercept)

@@ -93,7 +93,8 @@ class WalkForward:
         training, validation = self._schedule.windows(period.start)
         alpha, smallest = self._provider.alpha_range
         best_return = None
-        if alpha != smallest:
+        # With nothing to validate on, all alphas tie.
+        if alpha != smallest and self.candles[self.candles.settled_in(validation)]:
             alpha, best_return = self._search.best(alpha, smallest, self._evaluator(training, validation))
         window = Period(training.start, validation.end)
         rows, labels = self._examples(window)

@@ -15,6 +15,7 @@ from whybt.errors import InputError
 from whybt.market.files.delimited import read_delimited
 from whybt.market.files.structured import read_arrow, read_json
 from whybt.market.files.table import Notes, Table, check_size
+from whybt.paths import user_path
 
 MAX_BYTES = 2 * 2**30
 MAX_JSON_BYTES = 2**29  # Parsed JSON takes several times its size in memory.
@@ -62,7 +63,7 @@ def find_files(source: str) -> list[File]:
     if not source:
         raise InputError("No file of candles is named. Give a path.")
     with _refusing_unreadable(source):
-        path = Path(os.path.expanduser(source))  # noqa: PTH111 - Path.expanduser raises for "~name.csv"
+        path = user_path(source)
         if path.is_file():
             paths = [path]
         else:
