@@ -61,7 +61,12 @@ def wait_for(condition):
 
 def test_an_operators_day(venue, tmp_path):
     environment, hosts = venue
-    settings = [*ALWAYS_UP, *hosts, "data.timeframe=1s", f"data.history_start={iso(now() - 60 * SECOND)}"]
+    settings = [
+        *ALWAYS_UP,
+        *hosts,
+        "data.timeframe=1s",
+        f"data.history_start={iso((now() // SECOND - 60) * SECOND)}",
+    ]
     options = ["--venue", "testnet", "--set=account.cash=100", *(f"--set={each}" for each in settings)]
     out, printed = tmp_path / "run", []
 

@@ -59,7 +59,7 @@ def _table(entries: list[Entry], *, parse_times: bool) -> "pd.DataFrame":
 
     table = pd.DataFrame(entries, columns=None if entries else list(_TRADE_COLUMNS))
     for name in table.columns.intersection(list(_TIMES)) if parse_times else ():
-        table[name] = pd.to_datetime(table[name], utc=True)
+        table[name] = pd.to_datetime(table[name], utc=True, format="ISO8601")
     return table
 
 

@@ -28,8 +28,10 @@ def from_datetime(moment: datetime) -> int:
 
 
 def iso(time: int) -> str:
-    """For programs: 2020-10-01T04:00:00Z."""
-    return f"{to_datetime(time):%Y-%m-%dT%H:%M:%SZ}"
+    """For programs: 2020-10-01T04:00:00Z, with milliseconds only if there are any."""
+    return (
+        to_datetime(time).isoformat(timespec="milliseconds").removesuffix("+00:00").removesuffix(".000") + "Z"
+    )
 
 
 def readable(time: int) -> str:

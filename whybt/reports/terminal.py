@@ -48,7 +48,7 @@ def number(value: float | None, layout: str) -> str:
 
 
 def moment(iso_time: str) -> str:
-    return iso_time.replace("T", " ").removesuffix("Z").removesuffix(":00")
+    return iso_time[:19].replace("T", " ").removesuffix(":00")
 
 
 def chance(score: float) -> str:
