@@ -8,7 +8,6 @@ from typing import Any
 from unittest.mock import patch
 
 import backtrader as bt
-import pandas as pd
 import psutil
 
 import whybt
@@ -42,9 +41,7 @@ def compare(file: str) -> None:
         print(f"Rehearsal of {START} to {END}: {perf_counter() - started:.1f} s")
     print(f"  resident MB every 200 candles, exchange included: {' '.join(f'{each:.1f}' for each in memory)}")
 
-    candles = read_candles(file).candles
-    warm_up = candles[: candles.closed_by(parse_period(START).start)]
-    frame = pd.DataFrame(warm_up.columns, index=pd.to_datetime(warm_up.time, unit="ms"))
+    frame = read_candles(file).candles.known_at(parse_period(START).start).to_frame().tz_localize(None)
 
     def replay_warm_up() -> None:
         cerebro = bt.Cerebro()

@@ -3,7 +3,6 @@
 from tempfile import TemporaryDirectory
 
 import backtrader as bt
-import pandas as pd
 
 import whybt
 from benchmarks.timing import race, report
@@ -11,6 +10,7 @@ from whybt.brokers.wallet import Wallet
 from whybt.engine.replay import trade
 from whybt.ledger.records import Decision, Fill, Record
 from whybt.market.costs import AccountSettings
+from whybt.signals.provider import is_up
 from whybt.strategies.guards import GuardSettings
 from whybt.strategies.strategy import Signal
 
@@ -44,9 +44,9 @@ def compare(file: str) -> None:
 def _compare_signals(name: str, run: whybt.Run) -> None:
     decisions = run.ledger.read(Decision)
     candles = run.ledger.candles()[-len(decisions) - 1 :]
-    frame = pd.DataFrame(candles.columns, index=pd.to_datetime(candles.time, unit="ms"))
+    frame = candles.to_frame().tz_localize(None)
     signals = {each.decided_at: Signal(each.model_id, each.score, each.filter_open) for each in decisions}
-    up = [each.filter_open and each.score > 0 for each in decisions]
+    up = [each.filter_open and is_up(each.score) for each in decisions]
     records: list[Record] = []
     stock_fills: list[int] = []
 

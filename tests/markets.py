@@ -1,7 +1,6 @@
 """Synthetic markets for tests."""
 
 import numpy as np
-import pandas as pd
 
 from whybt.brokers.wallet import Wallet
 from whybt.engine.replay import trade
@@ -38,10 +37,7 @@ def candles_at(opens, closes=None):
     )
 
 
-def as_frame(candles):
-    return pd.DataFrame(
-        candles.columns, index=pd.to_datetime(candles.time, unit="ms", utc=True).rename("time")
-    )
+as_frame = Candles.to_frame
 
 
 def trade_scores(candles, scores, filter_open=None, guards=None, **account):

@@ -65,10 +65,7 @@ def backtest(
 
 def fetch(config: ConfigSource = None, *, overrides: Overrides = (), progress: bool = True) -> pd.DataFrame:
     """Download the config's candles into the cache, and return them, indexed by open time."""
-    candles = _download(load_config(config, overrides), progress).candles
-    return pd.DataFrame(
-        candles.columns, index=pd.to_datetime(candles.time, unit="ms", utc=True).rename("time")
-    )
+    return _download(load_config(config, overrides), progress).candles.to_frame()
 
 
 def configure(

@@ -12,11 +12,11 @@ from whybt.brokers.wallet import Execution, Wallet
 from whybt.jsontext import compact_json
 from whybt.ledger.records import Fill, Order, Unfilled
 from whybt.market.costs import EXACT, SMALLEST, as_decimal, plain
-from whybt.market.exchange import RATE_LIMITED, Exchange, ExchangeError
+from whybt.market.exchange import RATE_LIMITED, UNKNOWN_SYMBOL, Exchange, ExchangeError
 
 Outcome = Fill | Unfilled
 
-_CLOCK_DRIFT, _TOO_MANY_ORDERS, _NO_SUCH_ORDER, _NO_SUCH_SYMBOL = -1021, -1015, -2013, -1121
+_CLOCK_DRIFT, _TOO_MANY_ORDERS, _NO_SUCH_ORDER = -1021, -1015, -2013
 # Codes that Binance gives only to an order that it did not execute. Any other answer proves nothing.
 _REFUSALS = {-1013, -1022, -2010, -2014, -2015, *range(-1199, -1099)}
 _FINAL = ("FILLED", "EXPIRED", "EXPIRED_IN_MATCH", "CANCELED", "REJECTED")
@@ -170,7 +170,7 @@ class BinanceVenue:
         try:
             price = 1.0 if asset == self._quote else best_prices(self.exchange, asset + self._quote).sell
         except ExchangeError as error:
-            if error.code != _NO_SUCH_SYMBOL:
+            if error.code != UNKNOWN_SYMBOL:
                 raise
             price = 0.0
         return fee * as_decimal(price) if price else value * as_decimal(self._wallet.account.fee)

@@ -16,6 +16,7 @@ from whybt.errors import InputError, suggest
 from whybt.explainers.hooks import ExplainSettings
 from whybt.market.costs import AccountSettings
 from whybt.market.settings import DataSettings
+from whybt.market.times import iso, timeframe_name
 from whybt.paths import user_path
 from whybt.settings import Settings
 from whybt.signals.causal_filter import CausalFilter
@@ -68,6 +69,12 @@ def load_config(source: ConfigSource = None, *overrides: Overrides) -> Config:
         return Config.model_validate(document)
     except ValidationError as error:
         raise InputError("\n".join(map(_describe, error.errors()))) from None
+
+
+def with_series(config: Config, symbol: str, timeframe: int, start: int) -> Config:
+    """`config` with the symbol, timeframe and first open time that its data resolved to."""
+    named = {"symbol": symbol, "timeframe": timeframe_name(timeframe), "history_start": iso(start)}
+    return load_config(config, {"data": named})
 
 
 def differences(first: Config, second: Config) -> dict[str, tuple[Any, Any]]:

@@ -9,6 +9,7 @@ from whybt.engine.journal import stored_config
 from whybt.errors import InputError
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import ROUTINE_REASONS, Decision, Restatement, StoredModel, Unfilled
+from whybt.market.candles import Candles
 from whybt.market.times import iso, readable
 
 # Scores are equal to the bit on one machine. Another's linear algebra may round differently.
@@ -55,19 +56,22 @@ def _describe(
     runs: tuple[Ledger, Ledger], pair: tuple[Decision | None, Decision | None], staggered: bool
 ) -> dict[str, Any]:
     [time] = {each.decided_at for each in pair if each}
-    candles = runs[0].candles()
+    known = runs[0].candles().known_at(time), runs[1].candles().known_at(time)
     return {
         "decided_at": iso(time),
-        "candle": iso(candles.time[candles.closed_by(time) - 1]),
+        "candle": iso(known[0].time[-1]),
         "decisions": [
             each and {"action": each.action, "reason": each.reason, "score": each.score} for each in pair
         ],
-        "cause": _cause(runs, pair, time, staggered),
+        "cause": _cause(runs, pair, known, staggered),
     }
 
 
 def _cause(
-    runs: tuple[Ledger, Ledger], pair: tuple[Decision | None, Decision | None], time: int, staggered: bool
+    runs: tuple[Ledger, Ledger],
+    pair: tuple[Decision | None, Decision | None],
+    known: tuple[Candles, Candles],
+    staggered: bool,
 ) -> str:
     """The earliest link of the chain from candles to action that differs."""
     one, other = pair
@@ -75,9 +79,9 @@ def _cause(
         if decision and decision.reason == "flatten" and not (one and other):
             return f"the operator flattened the {name} run"
     if not one or not other:
-        return _candle_difference(runs, time) or "only one run made a decision then"
+        return _candle_difference(*known) or "only one run made a decision then"
     if abs(one.score - other.score) > SCORE_TOLERANCE:
-        if cause := _candle_difference(runs, time):
+        if cause := _candle_difference(*known):
             return cause
         models = [
             run.read(StoredModel, id=each.model_id)[0] for run, each in zip(runs, (one, other), strict=True)
@@ -96,8 +100,7 @@ def _cause(
     return f"the positions differ, {'as the runs began at different times' if staggered else 'after a partial fill'}"
 
 
-def _candle_difference(runs: tuple[Ledger, Ledger], time: int) -> str | None:
-    one, other = (candles[: candles.closed_by(time)] for candles in (run.candles() for run in runs))
+def _candle_difference(one: Candles, other: Candles) -> str | None:
     if one.time[0] != other.time[0]:
         return f"the indicators start at {readable(one.time[0])} and at {readable(other.time[0])} (history_start)"
     if len(lonely := np.setxor1d(one.time, other.time)):

@@ -53,8 +53,9 @@ def _fill(
     cache.keep_rules(exchange.load_market(symbol)[0])
     for page in closed_candles(exchange, symbol, timeframe, cache.next_open()):
         cache.add(page)
-        progress("Downloading", cache.next_open() - start, (end or exchange.now()) - start)
-        if end and cache.next_open() >= end:
+        reached = cache.next_open()
+        progress("Downloading", reached - start, (end or exchange.now()) - start)
+        if end and reached >= end:
             return
 
 

@@ -76,7 +76,7 @@ def demo_history(seed: int) -> History:
 
 def trading_period(candles: Candles, settings: DataSettings, earliest: int) -> Period:
     """The decision times to replay. `earliest` is the first at which a model can decide."""
-    first, last = int(candles.time[0]), int(candles.close_time[-1])
+    first, last = int(candles.time[0]), candles.last_close_time
     covers = f"The data covers {readable(first)} to {readable(last)} UTC."
     start = parse_period(settings.start) if settings.start else None
     end = parse_period(settings.end) if settings.end else None
@@ -111,7 +111,7 @@ def _starting_at(candles: Candles, start: Period) -> Candles:
     if not len(later) or candles.time[0] >= start.end:
         raise InputError(
             f"data.history_start, {readable(start.start)}, is outside the data, which covers "
-            f"{readable(candles.time[0])} to {readable(candles.close_time[-1])} UTC. "
+            f"{readable(candles.time[0])} to {readable(candles.last_close_time)} UTC. "
             "Indicators would start elsewhere and differ. Choose a date inside it, or unset it."
         )
     return later

@@ -7,7 +7,7 @@ from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
-from whybt.engine.config import Config, load_config
+from whybt.engine.config import Config, load_config, with_series
 from whybt.engine.history import History
 from whybt.explainers.hooks import Hooks
 from whybt.explainers.moment import Explainer
@@ -16,7 +16,6 @@ from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Decision, Explanation, Fill, Header, Market, Mode, Record, StoredModel
 from whybt.market.candles import Candles
 from whybt.market.clock import now
-from whybt.market.times import iso, timeframe_name
 from whybt.signals.linear import LinearModel
 from whybt.signals.walk_forward import Fit
 
@@ -27,17 +26,11 @@ def opening_records(
     mode: Mode, config: Config, history: History, start: int, end: int | None
 ) -> list[Record]:
     """The settings are stored as resolved. Of the data's path only the name is kept, since runs are shared."""
-    resolved: dict[str, object] = {
-        "data.file": config.data.file and Path(config.data.file).name,
-        "data.symbol": history.symbol,
-        "data.timeframe": timeframe_name(history.candles.timeframe),
-        "data.history_start": iso(history.start),
-    }
-    settings = compact_json(load_config(config, resolved).model_dump())
+    resolved = with_series(config, history.symbol, history.candles.timeframe, history.start)
+    file_name = config.data.file and Path(config.data.file).name
+    settings = compact_json(load_config(resolved, {"data.file": file_name}).model_dump())
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-    rules = compact_json(
-        {name: str(value) for name, value in config.account.rules(history.rules)._asdict().items()}
-    )
+    rules = compact_json(config.account.rules(history.rules).as_texts())
     source = history.source, history.synthetic, compact_json(history.notes)
     return [
         Header(mode, now(), settings, compact_json(versions)),
@@ -85,6 +78,6 @@ class Explanations:
         return [each for trade in self._owed.values() for each in self.of(*trade, candles)]
 
     def of(self, decision: Decision, model: LinearModel, candles: Candles) -> list[Explanation]:
-        known = candles[: candles.closed_by(decision.decided_at)]
+        known = candles.known_at(decision.decided_at)
         outcomes = self._hooks.explain(known, model, decision.reason, decision.level)
         return [Explanation(decision.symbol, decision.decided_at, *outcome) for outcome in outcomes]

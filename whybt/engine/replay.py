@@ -38,7 +38,7 @@ def replay(
     symbol, explanations = history.symbol, Explanations(config, explainers)
     walk = walk_forward(config, history.candles)
     trading = trading_period(history.candles, config.data, walk.earliest_start())
-    candles = history.candles[: history.candles.closed_by(trading.end)]
+    candles = history.candles.known_at(trading.end)
 
     periods, fits = walk.periods(trading), {}
     for model_id, period in enumerate(periods, start=1):

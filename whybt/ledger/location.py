@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -67,15 +66,17 @@ class Store:
         return self.path.with_name(name if self.path.name == LEDGER_FILE else f"{self.path.name}.{name}")
 
     def engine(self, *, writable: bool) -> sa.Engine:
-        url = self.url.update_query_dict({"mode": "rw" if writable else "ro"}) if self.path else self.url
-        if self.path and not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
+        if not self.path:
+            # Rows are handed to either driver as tuples, which psycopg takes only in this style.
+            options = {} if writable else {"postgresql_readonly": True}
+            return sa.create_engine(
+                self.url, poolclass=sa.NullPool, paramstyle="format", execution_options=options
+            )
+        query = {"mode": "rw" if writable else "ro"}
+        if not (writable or os.access(self.path.parent, os.W_OK) or Path(f"{self.path}-wal").exists()):
             # A paper run's file would otherwise need a log beside it, which a read-only folder cannot take.
-            url = url if writable else url.update_query_dict({"immutable": "1"})
-        # Rows are handed to either driver as tuples.
-        options: dict[str, Any] = {} if self.path else {"paramstyle": "format"}
-        if not self.path and not writable:
-            options["execution_options"] = {"postgresql_readonly": True}
-        return sa.create_engine(url, poolclass=sa.NullPool, **options)
+            query["immutable"] = "1"
+        return sa.create_engine(self.url.update_query_dict(query), poolclass=sa.NullPool)
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:

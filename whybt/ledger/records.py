@@ -49,7 +49,7 @@ class Market(NamedTuple):
 
 
 def market_rules(market: Market) -> MarketRules:
-    return MarketRules(**{name: Decimal(value) for name, value in json.loads(market.rules).items()})
+    return MarketRules.from_texts(json.loads(market.rules))
 
 
 class Candle(NamedTuple):

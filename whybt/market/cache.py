@@ -4,7 +4,6 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from decimal import Decimal
 from pathlib import Path
 from urllib.parse import quote
 
@@ -48,15 +47,11 @@ class CandleCache:
 
     def keep_rules(self, rules: MarketRules) -> None:
         with self._open() as database:
-            database.executemany(
-                "REPLACE INTO rules VALUES (?, ?)", zip(rules._fields, map(str, rules), strict=True)
-            )
+            database.executemany("REPLACE INTO rules VALUES (?, ?)", rules.as_texts().items())
 
     def rules(self) -> MarketRules:
         with self._open() as database:
-            return MarketRules(
-                **{name: Decimal(value) for name, value in database.execute("SELECT * FROM rules")}
-            )
+            return MarketRules.from_texts(dict(database.execute("SELECT * FROM rules")))
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from whybt.arrays import Bools, Floats, Ints
 from whybt.market.times import Period
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FIELDS = ("open", "high", "low", "close", "volume")
 _CHUNK = 4096
@@ -77,6 +80,15 @@ class Candles:
     def closed_by(self, time: int) -> int:
         """How many candles are known at `time`."""
         return int(self.time.searchsorted(time - self.timeframe, side="right"))
+
+    def known_at(self, time: int) -> "Candles":
+        return self[: self.closed_by(time)]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """OHLCV columns, indexed by open time."""
+        import pandas as pd
+
+        return pd.DataFrame(self.columns, index=pd.to_datetime(self.time, unit="ms", utc=True).rename("time"))
 
     def gaps(self) -> list[Period]:
         """Each stretch without candles, from one candle's close to the next one's open."""

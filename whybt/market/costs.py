@@ -1,6 +1,7 @@
 """The cost model, shared by the broker (in decimals) and the array scorer (in floats)."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import ROUND_DOWN, Context, Decimal, localcontext
 from typing import Generic, Literal, NamedTuple, TypeVar
@@ -44,6 +45,13 @@ class MarketRules(NamedTuple):
     max_quantity: Decimal = Decimal("Infinity")
     min_order: Decimal = Decimal(0)
     max_order: Decimal = Decimal("Infinity")
+
+    def as_texts(self) -> dict[str, str]:
+        return {name: str(value) for name, value in self._asdict().items()}
+
+    @classmethod
+    def from_texts(cls, texts: Mapping[str, str]) -> "MarketRules":
+        return cls(**{name: Decimal(text) for name, text in texts.items()})
 
 
 class AccountSettings(Settings):

@@ -18,7 +18,7 @@ BINANCE = "binance"
 BINANCE_DATA_URL = "https://data-api.binance.vision"
 RATE_LIMITED = (418, 429)
 
-_UNKNOWN_SYMBOL = -1121
+UNKNOWN_SYMBOL = -1121
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
@@ -89,7 +89,7 @@ class Exchange:
                     market = markets[symbol]
                     return _rules(market, api.precisionMode == ccxt.TICK_SIZE), market["active"] is not False
         except ExchangeError as error:
-            if error.code != _UNKNOWN_SYMBOL:
+            if error.code != UNKNOWN_SYMBOL:
                 raise
         raise InputError(f"{self.url or self.name} has no spot market {symbol}. Check data.symbol.")
 

@@ -6,6 +6,7 @@ from whybt.jsontext import compact_json
 from whybt.ledger.entries import Entry
 from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
 from whybt.signals.catalogue import FEATURES
+from whybt.signals.provider import is_up
 
 _WIDTH = 100
 _UNFILLED = {
@@ -87,7 +88,7 @@ def _fill(trade: Entry) -> str:
 
 def _why(entry: Entry) -> str:
     score, reason = entry["score"], entry["reason"]
-    signal = f"{'up' if score > 0 else 'down'}, a {chance(score)} chance of a higher close next"
+    signal = f"{'up' if is_up(score) else 'down'}, a {chance(score)} chance of a higher close next"
     if not entry["model"]["alpha"]:
         signal = "up, as this provider's always is"
     if reason in _RULES:

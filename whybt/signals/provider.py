@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, overload
+from typing import TYPE_CHECKING, Any, Protocol, overload
 
 from whybt.arrays import Bools, Floats
-from whybt.signals.features import FeatureSet
+
+if TYPE_CHECKING:
+    from whybt.signals.features import FeatureSet
 
 
 @overload
@@ -42,7 +44,7 @@ class Model(Protocol):
 
 class Provider(Protocol):
     @property
-    def features(self) -> FeatureSet: ...
+    def features(self) -> "FeatureSet": ...
 
     @property
     def min_rows(self) -> int:

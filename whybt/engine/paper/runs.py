@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from whybt.brokers.rehearsal.market import Market
 from whybt.brokers.rehearsal.server import RehearsalServer
-from whybt.engine.config import Config, load_config
+from whybt.engine.config import Config, load_config, with_series
 from whybt.engine.downloads import download_history, series_of
 from whybt.engine.history import History, Progress, load_history, no_progress, trading_period
 from whybt.engine.paper.links import Links
@@ -22,7 +22,7 @@ from whybt.ledger.writer import live_ledger
 from whybt.market.candles import GrowingCandles
 from whybt.market.clock import FastClock, WallClock
 from whybt.market.download import closed_candles
-from whybt.market.times import SECOND, iso, timeframe_name
+from whybt.market.times import SECOND
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def live_config(config: Config) -> Config:
         series = history.symbol, history.candles.timeframe, history.start
     else:
         series = series_of(config.data)
-    return load_config(_naming(config, *series), {"data.start": None, "data.end": None})
+    return load_config(with_series(config, *series), {"data.start": None, "data.end": None})
 
 
 def trade_live(config: Config, store: Store, watcher: Watcher) -> None:
@@ -54,7 +54,7 @@ def trade_live(config: Config, store: Store, watcher: Watcher) -> None:
 def rehearse(config: Config, history: History, store: Store, watcher: Watcher) -> None:
     """The live path at full speed, against an exchange on loopback that serves `history`."""
     candles = history.candles
-    config = _naming(config, history.symbol, candles.timeframe, history.start)
+    config = with_series(config, history.symbol, candles.timeframe, history.start)
     trading = trading_period(candles, config.data, walk_forward(config, candles).earliest_start())
     clock = FastClock(int(candles.time[candles.decided_in(trading).start + 1]) + SECOND // 4)
     book = store.beside("exchange.jsonl")
@@ -112,12 +112,3 @@ def run(
         ledger = open_run(writer, store, mode, config, links, history, until)
         resume(None if new else ledger.trading().end)
         Trader(config, ledger, writer, links, watcher.report, watcher.explainers).run(watcher.should_stop)
-
-
-def _naming(config: Config, symbol: str, timeframe: int, start: int) -> Config:
-    named = {
-        "data.symbol": symbol,
-        "data.timeframe": timeframe_name(timeframe),
-        "data.history_start": iso(start),
-    }
-    return load_config(config, named)

@@ -1,6 +1,7 @@
 """Signals a candle at a time, equal to a replay's."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from whybt.engine.config import Config
 from whybt.engine.journal import model_record, restore
@@ -9,7 +10,14 @@ from whybt.ledger.records import Candle, Record, StoredModel
 from whybt.market.candles import Candles, GrowingCandles
 from whybt.market.spans import Span
 from whybt.signals.features import FeatureStream
+from whybt.signals.provider import Model
 from whybt.strategies.strategy import Signal
+
+
+class _Current(NamedTuple):
+    stored: StoredModel
+    model: Model
+    filter_open: bool
 
 
 class LiveSignals:
@@ -21,7 +29,8 @@ class LiveSignals:
         stored: StoredModel | None,
         record: Callable[[Record], None],
     ) -> None:
-        self._config, self._symbol, self._stored, self._record = config, symbol, stored, record
+        self._config, self._symbol, self._record = config, symbol, record
+        self._current = self._ready(stored) if stored else None
         self._series = GrowingCandles(history)
         self._stream = FeatureStream(config.model.build().features, history)
 
@@ -36,13 +45,16 @@ class LiveSignals:
     def signal_on(self, candle: Candles) -> Signal:
         """Store the next closed candle and score it, with a new model if one is due."""
         self.store(candle)
-        config, stored, decided_at = self._config, self._stored, candle.last_close_time
-        if not stored or decided_at >= stored.decides_until:
-            fit = walk_forward(config, self.candles).fit(
-                Span.parse(config.walk_forward.refit).period_of(decided_at)
-            )
-            stored = self._stored = model_record(self._symbol, stored.id + 1 if stored else 1, fit)
+        config, current, decided_at = self._config, self._current, candle.last_close_time
+        if not current or decided_at >= current.stored.decides_until:
+            period = Span.parse(config.walk_forward.refit).period_of(decided_at)
+            fit = walk_forward(config, self.candles).fit(period)
+            stored = model_record(self._symbol, current.stored.id + 1 if current else 1, fit)
             self._record(stored)
+            current = self._current = self._ready(stored)
+        score = float(current.model.score(self._stream.update(candle))[0])
+        return Signal(current.stored.id, score, current.filter_open)
+
+    def _ready(self, stored: StoredModel) -> _Current:
         model = restore(stored)
-        score = float(model.score(self._stream.update(candle))[0])
-        return Signal(stored.id, score, config.filter.is_open(model.edges()))
+        return _Current(stored, model, self._config.filter.is_open(model.edges()))
