@@ -7,12 +7,11 @@ import backtrader as bt
 import whybt
 from benchmarks.timing import race, report
 from whybt.brokers.wallet import Wallet
+from whybt.engine.plan import policy_of
 from whybt.engine.replay import trade
 from whybt.ledger.records import Decision, Fill, Record
-from whybt.market.costs import AccountSettings
-from whybt.signals.provider import is_up
-from whybt.strategies.guards import GuardSettings
-from whybt.strategies.strategy import Signal
+from whybt.signals.thresholds import Thresholds
+from whybt.strategies.policy import Signal
 
 
 class Stock(bt.Strategy):
@@ -46,13 +45,20 @@ def _compare_signals(name: str, run: whybt.Run) -> None:
     candles = run.ledger.candles()[-len(decisions) - 1 :]
     frame = candles.to_frame().tz_localize(None)
     signals = {each.decided_at: Signal(each.model_id, each.score, each.filter_open) for each in decisions}
-    up = [each.filter_open and is_up(each.score) for each in decisions]
+    up = [each.filter_open and each.score > 0 for each in decisions]
+    config = whybt.Config()
     records: list[Record] = []
     stock_fills: list[int] = []
 
     def ours() -> None:
         records.clear()
-        trade(candles, Wallet("BASE/QUOTE", AccountSettings()), GuardSettings(), signals.get, records.append)
+        trade(
+            candles,
+            Wallet("BASE/QUOTE", config.account),
+            policy_of(config, Thresholds()),
+            signals.get,
+            records.append,
+        )
 
     def theirs() -> None:
         stock_fills.clear()

@@ -11,10 +11,11 @@ from benchmarks.timing import race, report
 from whybt.arrays import Bools, Floats
 from whybt.market.files import read_candles
 from whybt.market.times import parse_period
+from whybt.signals.catalogue import OPEN_FILTER_FEATURES
 from whybt.signals.features import FeatureSet
 from whybt.signals.linear import standardise
 from whybt.signals.logistic import logistic_path
-from whybt.signals.walk_forward import Schedule
+from whybt.signals.schedule import Schedule
 
 PENALTIES = np.geomspace(0.1, 0.0001, 50) / 21
 ACCURACY = 1e-8
@@ -22,7 +23,7 @@ ACCURACY = 1e-8
 
 def compare(file: str) -> None:
     candles = read_candles(file).candles
-    table = FeatureSet().table(candles)
+    table = FeatureSet(OPEN_FILTER_FEATURES).compute(candles)[0]
     seconds = []
     # glum's time depends much on the window, so every sixth one is timed.
     for month in (f"{year}-{month}" for year in range(2021, 2026) for month in ("03", "09")):

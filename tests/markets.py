@@ -3,15 +3,17 @@
 import numpy as np
 
 from whybt.brokers.wallet import Wallet
+from whybt.engine.config import load_config
+from whybt.engine.plan import policy_of
 from whybt.engine.replay import trade
 from whybt.market.candles import Candles
-from whybt.market.costs import AccountSettings
 from whybt.market.times import HOUR, parse_period
-from whybt.strategies.guards import GuardSettings
-from whybt.strategies.strategy import Signal
+from whybt.signals.catalogue import OPEN_FILTER_FEATURES
+from whybt.signals.features import FeatureSet
+from whybt.strategies.policy import Signal
 
 START = parse_period("2021-01").start
-QUICK = ("walk_forward.train=2 months", "search.trials=8", "model.alpha_max=0.03")
+QUICK = ("walk_forward.train=2 months", "model.trials=8", "model.alpha_max=0.03")
 
 
 def random_candles(seed, count=400, gaps=0, price=100.0, volatility=0.01, reversal=0.0):
@@ -40,7 +42,11 @@ def candles_at(opens, closes=None):
 as_frame = Candles.to_frame
 
 
-def trade_scores(candles, scores, filter_open=None, guards=None, **account):
+def feature_rows(candles, names=OPEN_FILTER_FEATURES):
+    return FeatureSet(names).compute(candles)[0]
+
+
+def trade_scores(candles, scores, filter_open=None, guards=None, settings=(), **account):
     """Backtrader's last value and the records, for a score on each of the first candles."""
     states = filter_open or [True] * len(scores)
     signals = {
@@ -48,8 +54,9 @@ def trade_scores(candles, scores, filter_open=None, guards=None, **account):
         for time, score, state in zip(candles.close_time, scores, states, strict=False)
     }
     records = []
-    wallet = Wallet("ABC/USDT", AccountSettings(**account))
-    return trade(candles, wallet, GuardSettings(**guards or {}), signals.get, records.append), records
+    config = load_config(None, settings, {"account": account, "guards": guards or {}})
+    wallet, policy = Wallet("ABC/USDT", config.account), policy_of(config, config.rule.thresholds("log-odds"))
+    return trade(candles, wallet, policy, signals.get, records.append), records
 
 
 def only(kind, records):

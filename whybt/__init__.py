@@ -6,22 +6,36 @@ from typing import TYPE_CHECKING, Any
 from whybt.errors import InputError
 
 if TYPE_CHECKING:
-    from whybt.api.backtests import backtest, demo, fetch
+    from whybt.api.backtests import backtest, demo, demo_candles, fetch
     from whybt.api.control import Operator
     from whybt.api.live import paper, preflight
     from whybt.api.runs import Explained, Run
     from whybt.engine.config import Config, load_config
     from whybt.explainers.moment import Moment
+    from whybt.signals.combined import Combined
+    from whybt.signals.estimators.provider import SklearnProvider
+    from whybt.signals.own_features import feature
+    from whybt.signals.provider import Model, Provider
+    from whybt.signals.shapley import Attribution
+    from whybt.signals.training import Training
 
 __all__ = [
+    "Attribution",
+    "Combined",
     "Config",
     "Explained",
     "InputError",
+    "Model",
     "Moment",
     "Operator",
+    "Provider",
     "Run",
+    "SklearnProvider",
+    "Training",
     "backtest",
     "demo",
+    "demo_candles",
+    "feature",
     "fetch",
     "load_config",
     "paper",
@@ -32,6 +46,7 @@ __all__ = [
 _HOMES = {
     "backtest": "api.backtests",
     "demo": "api.backtests",
+    "demo_candles": "api.backtests",
     "fetch": "api.backtests",
     "paper": "api.live",
     "preflight": "api.live",
@@ -41,6 +56,13 @@ _HOMES = {
     "Config": "engine.config",
     "load_config": "engine.config",
     "Moment": "explainers.moment",
+    "Combined": "signals.combined",
+    "SklearnProvider": "signals.estimators.provider",
+    "feature": "signals.own_features",
+    "Model": "signals.provider",
+    "Provider": "signals.provider",
+    "Attribution": "signals.shapley",
+    "Training": "signals.training",
 }
 
 

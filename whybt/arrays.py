@@ -1,4 +1,6 @@
-"""Names for the array types used throughout."""
+"""The array types used throughout, and a buffer that grows."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +8,13 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def appended(buffer: NDArray[Any], size: int, more: NDArray[Any]) -> NDArray[Any]:
+    """`buffer`, whose first `size` rows are in use, with `more` after them. It grows in large steps."""
+    total = size + len(more)
+    if total > len(buffer):
+        spare = np.empty((total // 4 + len(more), *buffer.shape[1:]), buffer.dtype)
+        buffer = np.concatenate([buffer[:size], spare])
+    buffer[size:total] = more
+    return buffer

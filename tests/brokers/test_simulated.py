@@ -18,7 +18,7 @@ from whybt.market.costs import AccountSettings
 def test_a_round_trip_worked_by_hand():
     candles = candles_at([90, 100, 200])
     value, records = trade_scores(candles, [1, -1], cash=1010.0, fee=0.001, slippage=0.01)
-    buy, sell = (fill[3:11] for fill in only(Fill, records))
+    buy, sell = ((fill.filled_at, *fill[5:12]) for fill in only(Fill, records))
     assert buy == (candles.time[1], 101, 10, 1010, Decimal("0.01"), "ABC", 0, Decimal("9.99"))
     assert sell == (
         *(candles.time[2], 198, Decimal("9.99"), Decimal("1978.02")),
@@ -83,7 +83,7 @@ def test_cash_position_and_fees_reconcile_exactly(seed, price, cash, fee, slippa
     assert len(orders) == len(only(Fill, records)) + len(only(Unfilled, records))
     balance, position = Fraction(cash), Fraction(0)
     for fill in only(Fill, records):
-        order, quantity, worth, paid = orders[fill.order_id], *map(Fraction, fill[5:8])
+        order, quantity, worth, paid = orders[fill.order_id], *map(Fraction, fill[6:9])
         row, buying = candles.closed_by(order.decided_at), order.side == "buy"
         assert fill.filled_at == candles.time[row]
         assert float(fill.price) == pytest.approx(

@@ -203,7 +203,7 @@ def test_progress_bars_go_to_the_terminal_and_not_into_the_json(small_file, tmp_
         assert json.load(process.stdout)["symbol"] == "ABC/USDT"
     os.close(screen)
     assert b"Fitting" in shown
-    assert b"Trading and explaining" in shown
+    assert b"Explaining ABC/USDT" in shown
 
 
 def test_the_trade_log_names_the_driver_and_the_side_of_the_band(cli, folder, small_run):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import whybt
 from tests.markets import QUICK, as_frame, candles_at, random_candles
 from whybt.ledger.records import StoredModel
-from whybt.signals.catalogue import FEATURES
+from whybt.signals.catalogue import OPEN_FILTER_FEATURES as FEATURES
 
 
 def test_all_60_months_match_the_independent_reference(btc_run, shared):
@@ -36,7 +36,7 @@ def test_every_real_trade_is_explained_and_none_is_held_through_a_closed_filter(
 VARIANTS = [
     [],
     ["filter.edges=[]", "walk_forward.refit=10 days", "walk_forward.validation=1 week"],
-    ["search.method=tpe", "search.trials=3", "filter.edges=RSI_7", "account.lot_step=0.1"],
+    ["model.search=tpe", "model.trials=3", "filter.edges=RSI_7", "account.lot_step=0.1"],
 ]
 
 
@@ -52,12 +52,13 @@ def test_changing_or_cutting_off_the_future_changes_no_earlier_decision(tmp_path
     last_close = market.index[cut - 1] + pd.Timedelta(hours=4)
 
     def until(frame, column, inclusive):
-        return frame[frame[column].le(last_close) if inclusive else frame[column].lt(last_close)].to_dict(
-            "records"
-        )
+        return rows(frame[frame[column].le(last_close) if inclusive else frame[column].lt(last_close)])
+
+    def rows(frame):
+        return frame.astype(object).where(frame.notna(), None).to_dict("records")
 
     assert until(whole.decisions(), "decided_at", True) == until(changed.decisions(), "decided_at", True)
-    assert until(whole.decisions(), "decided_at", False) == shorter.decisions().to_dict("records") != []
+    assert until(whole.decisions(), "decided_at", False) == rows(shorter.decisions()) != []
     for run in (changed, shorter):
         assert until(whole.trades(), "filled_at", False) == until(run.trades(), "filled_at", False)
     assert not whole.decisions().equals(changed.decisions())

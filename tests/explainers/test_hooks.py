@@ -3,11 +3,10 @@ import pytest
 import shap
 
 import whybt
-from tests.markets import QUICK, as_frame, random_candles
+from tests.markets import QUICK, as_frame, feature_rows, random_candles
 from whybt.engine.journal import restore
 from whybt.ledger.records import StoredModel
 from whybt.market.times import Period, iso, parse_period
-from whybt.signals.features import FeatureSet
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -25,7 +24,7 @@ def test_shap_values_sum_to_the_score(seed, tmp_path):
 def test_the_closed_form_equals_the_shap_library(small_run):
     entry, candles = small_run.explain(1).entry, small_run.ledger.candles()
     [stored] = small_run.ledger.read(StoredModel, hash=entry["model"]["hash"])
-    model, table = restore(stored), FeatureSet().table(candles)
+    model, table = restore(small_run.ledger, stored).signal, feature_rows(candles)
     background = table[candles.settled_in(Period(stored.trained_from, stored.trained_until))]
     row = table[candles.closed_by(parse_period(entry["decided_at"]).start) - 1]
 
@@ -55,7 +54,7 @@ def test_own_explainers_see_no_future_and_failures_block_nothing(small_file, sma
         "raises": lambda moment: 1 / 0,
         "not_json": lambda moment: {"value": np.nan},
         "writes": lambda moment: moment.candles.close.fill(0),
-        "meddles": lambda moment: moment.model.weights.fill(0),
+        "meddles": lambda moment: moment.model.model.weights.fill(0),
     }
     run = whybt.backtest(data=small_file, overrides=QUICK, out=tmp_path, explainers=explainers)
     trades = run.trades()

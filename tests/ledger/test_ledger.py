@@ -57,7 +57,7 @@ def test_it_holds_the_settings_the_versions_and_the_exact_candles(small_run, sma
         small_run.ledger.candles(),
         read_candles(small_file).candles,
     )
-    data = json.loads(header.settings)["data"]
+    data = json.loads(small_run.ledger.market.settings)["data"]
     assert (data["file"], data["symbol"], data["timeframe"]) == ("ABCUSDT_4h.csv", "ABC/USDT", "4h")
     assert data["history_start"] == "2021-01-01T00:00:00Z"
     assert json.loads(header.versions)["numpy"] == np.__version__

@@ -1,7 +1,7 @@
 import numpy as np
 
 from whybt import Config
-from whybt.engine.replay import walk_forward
+from whybt.engine.plan import Plan
 from whybt.market.demo import HISTORY, PLANTED, synthetic_market
 from whybt.market.times import Period
 
@@ -15,12 +15,10 @@ def test_the_market_is_seeded_and_possible():
 
 
 def test_the_filter_opens_far_more_often_where_the_edge_is_planted():
-    config, opened = Config(), {True: [], False: []}
+    plan, opened = Plan.of(Config()), {True: [], False: []}
     for seed in range(8):
-        walk = walk_forward(config, synthetic_market(seed))
-        for period in walk.periods(Period(walk.earliest_start(), HISTORY.end)):
-            opened[period.start >= PLANTED.start].append(
-                config.filter.is_open(walk.fit(period).model.edges())
-            )
+        walk = plan.walk_forward(plan.table(synthetic_market(seed)))
+        for time in walk.fit_times(Period(walk.earliest_start(), HISTORY.end)):
+            opened[time >= PLANTED.start].append(plan.config.filter.is_open(walk.fit(time).models.edges))
     assert np.mean(opened[True]) > 0.7
     assert np.mean(opened[False]) < 0.45

@@ -10,6 +10,7 @@ from whybt.brokers.rehearsal.server import RehearsalServer, Reply, RequestFault
 from whybt.engine.history import History
 from whybt.engine.paper.links import Links
 from whybt.engine.paper.runs import Watcher, live_config, run, served_history
+from whybt.engine.plan import Plan
 from whybt.ledger.location import Store
 from whybt.ledger.records import Decision
 from whybt.market.clock import FastClock
@@ -106,4 +107,4 @@ class Stage(ExitStack):
 
 def trade(config, store, candles, links, watcher):
     like = History(SYMBOL, candles, "a random walk", int(candles.time[0]), synthetic=True)
-    run(config, store, "paper", links, lambda: served_history(links, like), watcher)
+    run([Plan.of(config)], store, "paper", links, lambda _: served_history(links, like), watcher)

@@ -17,7 +17,7 @@ from tests.paper.stage import ACTIVE, SERIES, START, UNKNOWN_OUTCOMES, Stage, ca
 from tests.paper.victim import KILL_STEPS, SharedClock, live
 from whybt.brokers.rehearsal.market import OrderFault
 from whybt.brokers.rehearsal.server import Reply
-from whybt.engine.paper.status import state_of
+from whybt.engine.paper.state import RunState
 from whybt.ledger.records import Event, Explanation, Fill, Order, Restatement, Unfilled
 from whybt.market.times import HOUR, MINUTE
 
@@ -128,7 +128,7 @@ def survive(stage, saboteur, steps, context):
         if saboteur.victim.exitcode:
             saboteur.note(f"SIGKILL at: {saboteur.kill_step}")
             stage.clock.time += saboteur.random.choice([0, 0, MINUTE, 4 * HOUR, 9 * HOUR])
-        wallet = state_of(whybt.Run(stage.out).ledger).wallet
+        wallet = RunState(whybt.Run(stage.out).ledger).wallets[0]
         if wallet.unresolved and wallet.open_order.client_id not in {
             o["clientOrderId"] for o in stage.market.orders
         }:

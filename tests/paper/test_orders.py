@@ -5,10 +5,10 @@ import pytest
 
 import whybt
 from tests.markets import random_candles
-from tests.paper.stage import ALWAYS_UP, UNKNOWN_OUTCOMES, candle, error
+from tests.paper.stage import ALWAYS_UP, SYMBOL, UNKNOWN_OUTCOMES, candle, error
 from whybt.brokers.rehearsal.market import OrderFault
 from whybt.brokers.rehearsal.server import RequestFault
-from whybt.engine.paper.status import state_of
+from whybt.engine.paper.state import RunState
 from whybt.ledger.records import Decision, Event, Explanation, Fill, Order, Restatement, Unfilled
 from whybt.market.candles import Candles
 from whybt.market.times import HOUR, MINUTE
@@ -23,9 +23,9 @@ def test_the_order_and_its_client_id_are_stored_before_it_is_sent(stage):
     run, seen = stage(ALWAYS_UP), []
     new_order = run.venue._signed["POST order"]
 
-    def looking_first(parameters):
+    def looking_first(market, parameters):
         seen.append(([order.client_id for order in run.read(Order)], run.steps()))
-        return new_order(parameters)
+        return new_order(market, parameters)
 
     run.venue._signed["POST order"] = looking_first
     run.run_until(candle(0, 1))
@@ -317,7 +317,7 @@ def test_coins_sold_by_an_unresolved_order_trip_no_guard(stage):
     run.operator().flatten()
     run.run_until(candle(3, 1))
     assert min(each.value for each in run.read(Decision)) < 7100
-    guards = state_of(whybt.Run(run.out).ledger).guards
+    guards = RunState(whybt.Run(run.out).ledger).symbols[SYMBOL].guards
     guards.flattening = False
     assert guards.tripped() == (None, None)
 

@@ -52,7 +52,7 @@ main(sys.argv[1:])
     cli("backtest", "--data", market, *OPTIONS)
     found = whybt.Run("runs/abc").diff("runs/abc-rehearsal")
     assert (found["same"], found["largest_score_difference"]) == (same, 0)
-    placed = Path("runs/abc-rehearsal/exchange.jsonl").read_text().splitlines()
+    placed = Path("runs/abc-rehearsal/exchange-ABC-USDT.jsonl").read_text().splitlines()
     assert [json.loads(line)["clientOrderId"] for line in placed] == whybt.Run(
         "runs/abc-rehearsal"
     ).trades().client_id.tolist()

@@ -68,7 +68,10 @@ def test_a_late_candle_is_awaited_and_never_taken_unfinished(stage):
     run.market.candles_frozen = candle(0, 200), candle(1, 30)
     run.run_until(candle(1, 29))
     assert len(run.steps()) == 1
-    assert Trouble("the candle that closes at 2021-06-01 04:00 has not come", lasting=True) in run.news
+    assert (
+        Trouble("ABC/USDT", "the candle that closes at 2021-06-01 04:00 has not come", lasting=True)
+        in run.news
+    )
     stored = run.run_until(candle(1, 32)).ledger.candles()
     assert (len(run.steps()), stored.close[-1]) == (2, run.candles.close[len(stored) - 1])
 

@@ -107,7 +107,7 @@ def test_preflight_names_what_is_wrong(stage):
 
     def failed(keys=run.venue.keys, overrides=()):
         links = Links.to(run.data.url, (run.venue.url, keys), run.clock, 1)
-        checks = preflight(whybt.load_config(run.config, overrides), links)
+        checks = preflight([whybt.load_config(run.config, overrides)], links)
         return {check.name: check.detail for check in checks if not check.passed}
 
     assert failed() == {}
@@ -130,7 +130,7 @@ def test_notifications_carry_each_trades_explanation_and_alerts(stage, listener,
     about_trades = [text for text in messages if text.startswith("Trade")]
     assert len(about_trades) == len(trades) > 0
     assert all("The signal was" in text and "Main driver" in text for text in about_trades)
-    assert sum("is unresolved, so trading is halted" in text for text in messages) == 1
+    assert sum("is unresolved, so ABC/USDT is halted" in text for text in messages) == 1
     log = run.store.beside("paper.log").read_text()
     assert about_trades[0] in log
     assert "token123" not in log

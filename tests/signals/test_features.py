@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.markets import as_frame, candles_at, random_candles
-from whybt.signals.catalogue import FEATURES
+from tests.markets import as_frame, candles_at, feature_rows, random_candles
+from whybt.signals.catalogue import OPEN_FILTER_FEATURES as FEATURES
 from whybt.signals.features import FeatureSet, FeatureStream
+from whybt.signals.table import FeatureTable, GrowingTable
 
 
 def test_features_equal_their_textbook_formulas():
@@ -42,33 +43,35 @@ def test_features_equal_their_textbook_formulas():
     }
     assert list(expected) == list(FEATURES)
     np.testing.assert_allclose(
-        FeatureSet().table(candles)[-500:], np.array([*expected.values()]).T[-500:], atol=1e-7
+        feature_rows(candles)[-500:], np.array([*expected.values()]).T[-500:], atol=1e-7
     )
 
 
 @settings(max_examples=25)
 @given(st.integers(0, 10**6), st.integers(200, 390), st.sampled_from([1e-8, 1.0, 1e5]))
 def test_bulk_stepwise_and_hypothetical_rows_are_the_same_bits(seed, cut, price):
-    candles, features = random_candles(seed, price=price), FeatureSet()
-    table = features.table(candles)
-    assert np.array_equal(features.table(candles[:cut]), table[:cut], equal_nan=True)
-    stream = FeatureStream(features, candles[:cut])
-    stream.skip(candles[cut : cut + 3])
-    for row in range(cut + 3, len(candles)):
-        candle = candles[row : row + 1]
-        stream.peek(candles[:5].columns)
-        assert np.array_equal(stream.peek(candle.columns)[0], table[row])
-        assert np.array_equal(stream.update(candle)[0], table[row])
+    candles, features = random_candles(seed, price=price), FeatureSet(FEATURES)
+    table = feature_rows(candles)
+    assert np.array_equal(feature_rows(candles[:cut]), table[:cut], equal_nan=True)
+    stream, growing = FeatureStream(features), GrowingTable(FeatureTable.of(features, candles[:cut]))
+    for row in range(cut, len(candles)):
+        growing.extend(candles[row : row + 1])
+    assert np.array_equal(growing.table.values, table, equal_nan=True)
+    for row in (cut, cut + 3, cut + 4, cut + 1):
+        stream.peek(candles[:row], candles[:5], features.names)
+        assert np.array_equal(
+            stream.peek(candles[:row], candles[row : row + 1], features.names)[0], table[row]
+        )
 
 
 @pytest.mark.parametrize("names", [tuple(FEATURES), ("OBV", "Open"), ("Stoch_RSI",), ("ATR", "MACD_diff")])
 def test_warm_up_ends_at_the_first_complete_row(names):
     features, candles = FeatureSet(names), random_candles(0)
-    table = features.table(candles)
-    assert np.isfinite(table).all(axis=1).argmax() == features.warm_up
+    table, warm_up = features.compute(candles)
+    assert np.isfinite(table).all(axis=1).argmax() == warm_up
     columns = [list(FEATURES).index(name) for name in names]
-    assert np.array_equal(table[-1], FeatureSet().table(candles)[-1, columns])
+    assert np.array_equal(table[-1], feature_rows(candles)[-1, columns])
 
 
 def test_a_flat_market_has_finite_features():
-    assert np.isfinite(FeatureSet().table(candles_at([0.1] * 300))[199:]).all()
+    assert np.isfinite(feature_rows(candles_at([0.1] * 300))[199:]).all()

@@ -8,18 +8,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import Lasso
 
-from tests.markets import random_candles
+from tests.markets import feature_rows, random_candles
 from whybt.market.times import parse_period
-from whybt.signals.catalogue import FEATURES
-from whybt.signals.features import FeatureSet
+from whybt.signals.catalogue import OPEN_FILTER_FEATURES as FEATURES
 from whybt.signals.linear import standardise
-from whybt.signals.notears import NotearsLinear, feature_graph
+from whybt.signals.notears import feature_graph, solve
 
 ALPHAS = np.geomspace(0.1, 0.0001, 50)
 
 
 def fit(rows, labels, alphas):
-    return NotearsLinear(FeatureSet(list(FEATURES)[: rows.shape[1]]), (0.1, 0.0001)).fit(rows, labels, alphas)
+    return solve(FEATURES[: rows.shape[1]], rows, labels, alphas)
 
 
 def optimality_error(model, rows, labels, alpha):
@@ -58,7 +57,7 @@ def test_optimality_on_singular_and_separable_data(seed, count, width, separable
 
 def test_optimality_and_exact_zeros_along_a_real_path(btc):
     window = slice(11_800, 14_540)
-    rows, labels = FeatureSet().table(btc)[window], btc.rose(window)
+    rows, labels = feature_rows(btc)[window], btc.rose(window)
     models = fit(rows, labels, ALPHAS)
     assert (
         max(optimality_error(model, rows, labels, a) for model, a in zip(models, ALPHAS, strict=True)) < 1e-8
@@ -76,7 +75,7 @@ def test_one_class_gives_no_edges_and_a_finite_score_of_that_class(label):
 
 
 def test_the_objective_is_no_higher_than_any_causalnex_fit(shared, btc):
-    table = FeatureSet().table(btc)
+    table = feature_rows(btc)
     reference = pd.read_csv(shared / "reference/causalnex_fits.csv")
     assert len(reference) == 72
     for _, theirs in reference.iterrows():
@@ -93,7 +92,7 @@ def test_the_objective_is_no_higher_than_any_causalnex_fit(shared, btc):
 
 def test_a_rows_score_does_not_depend_on_the_rows_beside_it():
     candles = random_candles(0, count=800)
-    rows = FeatureSet().table(candles)[200:-1]
+    rows = feature_rows(candles)[200:-1]
     [model] = fit(rows, candles.rose(slice(200, None)), [0.001])
     assert model.score(rows).tolist() == [model.score(row[None])[0] for row in rows]
 

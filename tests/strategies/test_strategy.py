@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from tests.markets import candles_at, only, random_candles, trade_scores
 from whybt.ledger.records import Decision, Fill, Order
 from whybt.market.costs import AccountSettings
+from whybt.signals.thresholds import RuleSettings, Thresholds
 from whybt.strategies.trials import run_trials
 
 
@@ -23,7 +24,9 @@ def test_every_candle_gets_a_reason_and_a_filter_exit_is_not_the_models():
     ]
     scores, filter_open, _, _ = zip(*steps, strict=True)
     _, records = trade_scores(candles_at([100] * 10), scores, filter_open)
-    assert [decision[3:7] for decision in only(Decision, records)] == steps
+    assert [
+        (each.score, each.filter_open, each.action, each.reason) for each in only(Decision, records)
+    ] == steps
 
 
 def test_the_decision_is_stored_before_its_order_and_the_order_before_its_fill():
@@ -34,21 +37,30 @@ def test_the_decision_is_stored_before_its_order_and_the_order_before_its_fill()
 def test_a_trial_worked_by_hand():
     candles = candles_at([1, 100, 110, 50, 200], [1, 105, 90, 60, 220])
     trials = run_trials(
-        candles, slice(0, 4), np.array([[1, -1, -1, 1], [-1] * 4, [1] * 4]), AccountSettings()
+        candles, slice(0, 4), np.array([[1, -1, -1, 1], [-1] * 4, [1] * 4]), AccountSettings(), Thresholds()
     )
     assert trials.returns == pytest.approx([1.1 * 1.1 * 0.999**4 - 1, 0, 2.2 * 0.999**2 - 1])
     assert trials.round_trips.tolist() == [2, 0, 1]
 
 
-@given(st.integers(0, 10**6), st.integers(8, 120), st.floats(0, 0.02), st.floats(0, 0.02))
-def test_the_array_scorer_equals_backtrader(seed, count, fee, slippage):
+@given(
+    st.integers(0, 10**6),
+    st.integers(8, 120),
+    st.floats(0, 0.02),
+    st.floats(0, 0.02),
+    st.sampled_from([0.0, 0.1, 0.3]),
+)
+def test_the_array_scorer_equals_backtrader(seed, count, fee, slippage, band):
     candles = random_candles(seed, count=count, gaps=2, volatility=0.03)
     scores = np.random.default_rng(seed).normal(size=count - 1)
     costs = {"fee": fee, "slippage": slippage, "min_order": 0.0}
-    value, records = trade_scores(candles, scores, **costs)
-    if scores[-1] > 0:
+    rule = RuleSettings(entry=0.5 + band / 2, exit=0.5 - band)
+    value, records = trade_scores(candles, scores, settings={"rule": rule.model_dump()}, **costs)
+    if len(only(Fill, records)) % 2:
         value *= (1 - slippage) * (1 - fee)
-    trials = run_trials(candles, slice(0, count - 1), scores[None], AccountSettings(**costs))
+    trials = run_trials(
+        candles, slice(0, count - 1), scores[None], AccountSettings(**costs), rule.thresholds("log-odds")
+    )
     assert trials.returns[0] == pytest.approx(value / 10_000 - 1, abs=1e-12)
     assert trials.round_trips[0] == sum(order.side == "buy" for order in only(Order, records))
 

@@ -1,7 +1,7 @@
 """Starting a backtest from Python."""
 
-import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from datetime import date
 from itertools import count
 from pathlib import Path
@@ -11,12 +11,16 @@ import pandas as pd
 from whybt.api.runs import Run
 from whybt.engine.config import Config, ConfigSource, Overrides, differences, load_config
 from whybt.engine.history import History, demo_history, load_history
+from whybt.engine.plan import Plan
 from whybt.engine.replay import replay
+from whybt.engine.symbols import Data, split
 from whybt.errors import InputError
 from whybt.explainers.moment import Explainer
 from whybt.ledger.location import RunLocation, Store
 from whybt.ledger.writer import refuse_existing
+from whybt.market.demo import synthetic_market
 from whybt.reports.progress import progress_bars
+from whybt.signals.provider import Provider
 
 _RANGE = ("data.start", "data.end")
 
@@ -24,12 +28,13 @@ _RANGE = ("data.start", "data.end")
 def backtest(
     config: ConfigSource = None,
     *,
-    data: str | os.PathLike[str] | pd.DataFrame | None = None,
+    data: Data = None,
     start: str | date | None = None,
     end: str | date | None = None,
     out: RunLocation | None = None,
     overrides: Overrides = (),
     overwrite: bool = False,
+    provider: Provider | None = None,
     explainers: Mapping[str, Explainer] | None = None,
     progress: bool = True,
 ) -> Run:
@@ -41,7 +46,7 @@ def backtest(
         A TOML file or a `Config`. Without one, the Open-filter strategy.
     data
         A file of candles or a DataFrame. It replaces the config's `data.file`. With neither, candles
-        are downloaded and cached.
+        are downloaded and cached. For several symbols, a list of files or a dict by symbol.
     start, end
         The first and the last month or day to trade, both included.
     out
@@ -50,38 +55,46 @@ def backtest(
         Settings such as `{"account.fee": 0.0006}`.
     overwrite
         Replace a run at `out`, once the new one has finished.
+    provider
+        A `Provider` object, in place of the config's [model].
     explainers
         Your own explainers by name, run on each trade beside the built-in ones.
     progress
         Show progress bars in a terminal or a notebook.
     """
-    settings = configure(config, overrides, data, start, end)
-    if isinstance(data, pd.DataFrame) or settings.data.file is not None:
-        history = load_history(settings.data, data if isinstance(data, pd.DataFrame) else None)
-    else:
-        history = _download(settings, progress)
-    return _run(settings, history, out, overwrite, explainers, progress)
+    planned = plan_each(load_config(config, overrides, date_range(start, end)), data, provider, explainers)
+    parts = [(plan, history_of(plan.config, frame, progress)) for plan, frame in planned]
+    return Run(_run(parts, out, overwrite, progress), trust_code=True, provider=provider)
 
 
 def fetch(config: ConfigSource = None, *, overrides: Overrides = (), progress: bool = True) -> pd.DataFrame:
-    """Download the config's candles into the cache, and return them, indexed by open time."""
-    return _download(load_config(config, overrides), progress).candles.to_frame()
+    """Download the config's candles into the cache, and return them, indexed by open time.
+
+    Several symbols are indexed by symbol first.
+    """
+    histories = [_download(each, progress) for each, _ in split(load_config(config, overrides))]
+    frames = {history.symbol: history.candles.to_frame() for history in histories}
+    return frames.popitem()[1] if len(frames) == 1 else pd.concat(frames, names=["symbol"])
 
 
-def configure(
-    config: ConfigSource,
-    overrides: Overrides,
-    data: str | os.PathLike[str] | pd.DataFrame | None,
-    start: str | date | None,
-    end: str | date | None,
-) -> Config:
-    if not isinstance(data, str | os.PathLike | pd.DataFrame | None):
-        raise InputError(f"Candles come as a path or a DataFrame, not as a {type(data).__name__}.")
-    file = None if data is None or isinstance(data, pd.DataFrame) else os.fspath(data)
-    arguments = {"data.file": file, "data.start": start, "data.end": end}
-    return load_config(
-        config, overrides, {key: value for key, value in arguments.items() if value is not None}
-    )
+def date_range(start: str | date | None, end: str | date | None) -> dict[str, str | date]:
+    return {key: value for key, value in zip(_RANGE, (start, end), strict=True) if value is not None}
+
+
+def plan_each(
+    config: Config, data: Data, provider: Provider | None, explainers: Mapping[str, Explainer] | None = None
+) -> list[tuple[Plan, pd.DataFrame | None]]:
+    """Each symbol's plan, with its candles if they came as a DataFrame. Symbols share no provider."""
+    parts = split(config, data)
+    return [
+        (Plan.of(each, deepcopy(provider) if len(parts) > 1 else provider, explainers), frame)
+        for each, frame in parts
+    ]
+
+
+def history_of(config: Config, frame: pd.DataFrame | None, progress: bool) -> History:
+    given = frame is not None or config.data.file is not None
+    return load_history(config.data, frame) if given else _download(config, progress)
 
 
 def _download(config: Config, progress: bool) -> History:
@@ -89,6 +102,13 @@ def _download(config: Config, progress: bool) -> History:
 
     with progress_bars(enabled=progress) as report:
         return download_history(config.data, report)
+
+
+def demo_candles(seed: int = 0) -> pd.DataFrame:
+    """The demo's synthetic 4 h candles, from 2001 to mid-2006. A run on them is labelled as synthetic."""
+    frame = synthetic_market(seed).to_frame()
+    frame.attrs["synthetic"] = True
+    return frame
 
 
 def demo(
@@ -105,27 +125,29 @@ def demo(
         key for key in differences(settings, Config()) if key.startswith("data.") and key not in _RANGE
     ]:
         raise InputError(f"The demo has its own market, so {fixed[0]} cannot be set.")
-    return _run(settings, demo_history(seed), out, overwrite, None, progress)
+    if settings.symbols:
+        raise InputError("The demo has its own market, so [symbols] cannot be set.")
+    return Run(_run([(Plan.of(settings), demo_history(seed))], out, overwrite, progress), trust_code=True)
 
 
 def _run(
-    config: Config,
-    history: History,
-    out: RunLocation | None,
-    overwrite: bool,
-    explainers: Mapping[str, Explainer] | None,
-    progress: bool,
-) -> Run:
-    out = _new_folder(history) if out is None else out
+    parts: Sequence[tuple[Plan, History]], out: RunLocation | None, overwrite: bool, progress: bool
+) -> RunLocation:
+    out = new_folder([history for _, history in parts]) if out is None else out
     store = Store.at(out)
     if not overwrite:
         refuse_existing(store)
     with progress_bars(enabled=progress) as report:
-        replay(config, history, store, overwrite=overwrite, explainers=explainers, progress=report)
-    return Run(out)
+        replay(parts, store, overwrite=overwrite, progress=report)
+    return out
 
 
-def _new_folder(history: History) -> Path:
-    name = "demo" if history.synthetic else history.symbol.split("/")[0].lower()
+def new_folder(histories: Sequence[History]) -> Path:
+    name = "demo" if histories[0].synthetic else short_label([each.symbol for each in histories])
     folders = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
     return next(folder for folder in folders if not folder.exists())
+
+
+def short_label(symbols: Sequence[str]) -> str:
+    bases = sorted(symbol.split("/")[0].lower() for symbol in symbols)
+    return "-".join(bases if len(bases) <= 4 else [*bases[:3], f"and-{len(bases) - 3}"])

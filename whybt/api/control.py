@@ -4,7 +4,8 @@ import time
 from decimal import Decimal
 
 from whybt.engine.paper.commands import settlement
-from whybt.engine.paper.status import state_of, status
+from whybt.engine.paper.state import RunState
+from whybt.engine.paper.status import status
 from whybt.errors import InputError
 from whybt.ledger.location import RunLocation, Store
 from whybt.ledger.mailbox import post_command
@@ -34,22 +35,34 @@ class Operator:
 
     def resume(self) -> bool:
         """Lift a halt, a flatten or a drawdown halt. After the last, drawdown counts from the next close."""
-        if state_of(self._ledger).wallet.unresolved:
+        if any(wallet.unresolved for wallet in RunState(self._ledger).wallets):
             raise InputError("An order is unresolved, and resuming does not settle it. Use whybt settle.")
         return self._send("resume")
 
-    def settle(self, quantity: Amount | None = None, value: Amount | None = None, fee: Amount = 0) -> bool:
+    def settle(
+        self,
+        quantity: Amount | None = None,
+        value: Amount | None = None,
+        fee: Amount = 0,
+        *,
+        order: int | None = None,
+    ) -> bool:
         """Give the unresolved order's outcome: what it filled, or with no amounts, that it was never placed."""
-        wallet = state_of(self._ledger).wallet
-        if not wallet.open_order or not wallet.unresolved:
+        wallets = RunState(self._ledger).wallets
+        unresolved = [each.open_order.id for each in wallets if each.open_order and each.unresolved]
+        if not unresolved:
             raise InputError("This run has no unresolved order.")
+        if order is None and len(unresolved) > 1:
+            raise InputError(
+                f"Orders {' and '.join(map(str, unresolved))} are unresolved. Choose one with --order."
+            )
         if (quantity is None) != (value is None):
             raise InputError("A fill needs both --quantity and --value.")
         amounts = (
             {} if quantity is None else {"quantity": str(quantity), "value": str(value), "fee": str(fee)}
         )
-        arguments = {"order": str(wallet.open_order.id)} | amounts
-        settlement(wallet, arguments, now=0)
+        arguments = {"order": str(unresolved[0] if order is None else order)} | amounts
+        settlement(wallets, arguments, now=0)
         return self._send("settle", **arguments)
 
     def _send(self, name: CommandName, **arguments: str) -> bool:

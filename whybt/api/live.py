@@ -1,17 +1,15 @@
 """Paper trading from Python."""
 
-import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from whybt.api.backtests import configure
+from whybt.api.backtests import date_range, plan_each, short_label
 from whybt.api.runs import Run
 from whybt.engine.config import ConfigSource, Overrides, load_config
 from whybt.engine.history import load_history
@@ -19,6 +17,7 @@ from whybt.engine.paper import links
 from whybt.engine.paper.runs import Watcher, live_config, trade_live
 from whybt.engine.paper.runs import rehearse as run_rehearsal
 from whybt.engine.paper.trader import Trouble
+from whybt.engine.symbols import Data, split
 from whybt.errors import InputError
 from whybt.explainers.moment import Explainer
 from whybt.ledger.location import RunLocation, Store
@@ -26,6 +25,7 @@ from whybt.ledger.records import Event, Record
 from whybt.market.clock import WallClock
 from whybt.reports.news import news
 from whybt.reports.progress import progress_bars
+from whybt.signals.provider import Provider
 
 
 def paper(
@@ -33,10 +33,11 @@ def paper(
     *,
     venue: str | None = None,
     out: RunLocation | None = None,
-    rehearse: str | os.PathLike[str] | pd.DataFrame | None = None,
+    rehearse: Data = None,
     start: str | date | None = None,
     end: str | date | None = None,
     overrides: Overrides = (),
+    provider: Provider | None = None,
     explainers: Mapping[str, Explainer] | None = None,
     stop: threading.Event | None = None,
     progress: bool = True,
@@ -61,17 +62,19 @@ def paper(
         raise InputError(
             "--start and --end are for a rehearsal. A live run trades from now until it is stopped."
         )
-    settings = configure(load_config(config, overrides, _venue(venue)), (), rehearse, start, end)
-    frame = rehearse if isinstance(rehearse, pd.DataFrame) else None
-    history = None if rehearse is None else load_history(settings.data, frame)
-    settings = settings if history else live_config(settings)
-    if out is None:
-        base = (history.symbol if history else settings.data.symbol or "").split("/")[0].lower()
-        out = Path("runs", f"{base}-{'rehearsal' if history else settings.paper.venue}")
+    settings = load_config(config, overrides, _venue(venue), date_range(start, end))
+    planned = plan_each(settings, rehearse, provider, explainers)
+    if rehearse is None:
+        plans, parts = [replace(plan, config=live_config(plan.config)) for plan, _ in planned], None
+        name = f"{short_label([plan.config.data.symbol or '' for plan in plans])}-{settings.paper.venue}"
+    else:
+        parts = [(plan, load_history(plan.config.data, frame)) for plan, frame in planned]
+        name = f"{short_label([history.symbol for _, history in parts])}-rehearsal"
+    out = Path("runs", name) if out is None else out
     store, started = Store.at(out), threading.Event()
 
     with (
-        news(store, live=not history) as tell,
+        news(store, live=not parts) as tell,
         progress_bars(enabled=progress) as bars,
         _signals(started) as caught,
     ):
@@ -81,31 +84,31 @@ def paper(
                 started.set()
             tell(item)
 
-        watcher = Watcher(report, lambda: caught() or bool(stop and stop.is_set()), bars, explainers)
+        watcher = Watcher(report, lambda: caught() or bool(stop and stop.is_set()), bars)
         try:
-            if history:
-                run_rehearsal(settings, history, store, watcher)
+            if parts:
+                run_rehearsal(parts, store, watcher)
             else:
-                trade_live(settings, store, watcher)
+                trade_live(plans, store, watcher)
         except Exception as error:
             if started.is_set():
                 tell.alert(
                     f"The run failed, and any position stays open. {type(error).__name__}: {error}", "ERROR"
                 )
             raise
-    return Run(out)
+    return Run(out, trust_code=True, provider=provider)
 
 
 def preflight(
     config: ConfigSource = None, *, venue: str | None = None, overrides: Overrides = ()
 ) -> list[dict[str, Any]]:
     """Check the data, the clock, the market, the keys and the balance. No order is sent."""
-    settings = live_config(load_config(config, overrides, _venue(venue)))
+    configs = [live_config(each) for each, _ in split(load_config(config, overrides, _venue(venue)))]
     try:
-        hosts = links.Links.configured(settings, WallClock())
+        hosts = links.Links.configured(configs[0], WallClock())
     except InputError as error:
         return [links.Check("keys", False, str(error))._asdict()]
-    return [check._asdict() for check in links.preflight(settings, hosts)]
+    return [check._asdict() for check in links.preflight(configs, hosts)]
 
 
 def _venue(venue: str | None) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A stored run, as pandas frames. Heavy libraries load only in the methods that compute."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
 from io import BytesIO
@@ -17,11 +18,14 @@ from whybt.market.times import parse_period
 from whybt.paths import user_path
 from whybt.reports.story import tell
 from whybt.reports.views import summary_text
+from whybt.signals.catalogue import Feature
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from whybt.engine.recall import Recall
     from whybt.research.results import Results
+    from whybt.signals.provider import Provider
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,9 +33,10 @@ class Explained:
     """One decision's explanation. Print it for the story; `entry` has every figure."""
 
     entry: Entry
+    features: Mapping[str, Feature]
 
     def __repr__(self) -> str:
-        return tell(self.entry)
+        return tell(self.entry, self.features)
 
     def shap(self) -> "pd.DataFrame":
         """Each feature's SHAP value, its input and its typical input."""
@@ -48,10 +53,40 @@ class Explained:
 
 
 class Run:
-    """A stored run, opened read-only. Print it for the summary."""
+    """A stored run, opened read-only. Print it for the summary.
 
-    def __init__(self, location: RunLocation) -> None:
-        self.ledger = Ledger(Store.at(location))
+    Parameters
+    ----------
+    symbol
+        See only this one of a run's symbols.
+    trust_code
+        Import the providers, features and explainers that the run names, where an answer needs them.
+    provider
+        The object that the run was made with, if it was given one. This trusts the run's code too.
+    """
+
+    def __init__(
+        self,
+        location: RunLocation,
+        *,
+        symbol: str | None = None,
+        trust_code: bool = False,
+        provider: "Provider | None" = None,
+    ) -> None:
+        whole = Ledger(Store.at(location))
+        self.ledger = whole.of(symbol) if symbol else whole
+        self._location, self._trust_code, self._provider = location, trust_code, provider
+
+    def of(self, symbol: str) -> "Run":
+        """One symbol of a run that has several."""
+        return Run(self._location, symbol=symbol, trust_code=self._trust_code, provider=self._provider)
+
+    @property
+    def recall(self) -> "Recall":
+        """The run's features and models, rebuilt from its ledger."""
+        from whybt.engine.recall import Recall
+
+        return Recall(self.ledger, trust_code=self._trust_code, provider=self._provider)
 
     def __str__(self) -> str:
         return summary_text(self.summary())
@@ -81,30 +116,27 @@ class Run:
 
         results = self._results
         account, holding = results.account, results.buy_and_hold
-        closes = pd.to_datetime(account.candles.close_time, unit="ms", utc=True).rename("time")
+        closes = pd.to_datetime(account.times, unit="ms", utc=True).rename("time")
         return pd.DataFrame({"account": account.value, "buy_and_hold": holding.value}, index=closes)
 
     def explain(self, trade_id: int | None = None, *, at: str | date | None = None) -> Explained:
         """Why a trade happened, or what was decided `at` a time and why."""
         if at is not None and trade_id is None:
-            from whybt.engine.recall import entry_at
-
-            return Explained(entry_at(self.ledger, parse_period(at)))
+            return Explained(self.recall.entry_at(parse_period(at)), self.ledger.features())
         if trade_id is None or at is not None:
             raise InputError("Give either a trade's id or a time (--at).")
         last = self.ledger.first(Fill, newest=True)
-        if not last or not 1 <= trade_id <= last.id:
+        found = trade_entries(self.ledger, id=int(trade_id)) if last and 1 <= trade_id <= last.id else []
+        if not found:
             has = f"trades 1 to {last.id}" if last else "no trades; --at TIME tells why"
             raise InputError(f"There is no trade {trade_id}. This run has {has}.")
-        return Explained(trade_entries(self.ledger, id=int(trade_id))[0])
+        return Explained(found[0], self.ledger.features())
 
     def graph(self, at: str | date) -> "pd.DataFrame":
         """Every edge in the causal graph of the model that decided `at` a time."""
         import pandas as pd
 
-        from whybt.engine.recall import graph_at
-
-        edges = graph_at(self.ledger, parse_period(at))["edges"]
+        edges = self.recall.graph_at(parse_period(at))["edges"]
         return pd.DataFrame(edges, columns=["source", "target", "weight"])
 
     def export(

@@ -59,9 +59,11 @@ class CandleFeed(_Feed):
 
 
 class LiveFeed(_Feed):
-    """`next_candle` blocks until it has a closed candle, or gives False when the run is over."""
+    """`next_candle` gives a closed candle, None while another feed has one, and False when the run is over."""
 
-    def __init__(self, next_candle: Callable[[], Candles | Literal[False]], symbol: str, length: int) -> None:
+    def __init__(
+        self, next_candle: Callable[[], Candles | Literal[False] | None], symbol: str, length: int
+    ) -> None:
         super().__init__(symbol, length)
         self._next_candle, self._open_time = next_candle, 0
 
@@ -71,13 +73,13 @@ class LiveFeed(_Feed):
     def open_time(self) -> int:
         return self._open_time
 
-    def load(self) -> bool:
+    def load(self) -> bool | None:
         # backtrader would move the lines on first, and so hide the last candle for as long as we wait.
         self._candle = self._next_candle()
-        return bool(self._candle is not False and super().load())
+        return None if self._candle is None else bool(self._candle is not False and super().load())
 
     def _load(self) -> bool:
-        assert self._candle is not False
+        assert isinstance(self._candle, Candles)
         self._open_time = int(self._candle.time[0])
         return self._show(self._candle)
 

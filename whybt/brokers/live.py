@@ -96,7 +96,7 @@ class LiveBroker(SpotBroker):
         # Binance lets a client id trade again once its order is done, so none is ever used twice.
         other_cash, other_position = self._reconciler.others
         order = intent._replace(
-            id=self._wallet.next_order_id,
+            id=self._wallet.group.last_order_id + 1,
             client_id=uuid4().hex,
             other_cash=other_cash,
             other_position=other_position,
@@ -125,7 +125,11 @@ class LiveBroker(SpotBroker):
         finally:
             overdue = self._clock.now() - self._sent_at > self._deadline
             if overdue and self._wallet.open_order and not self._wallet.unresolved:
-                self.post(Event(self._venue.exchange.now(), "unresolved", detail=order.client_id))
+                self.post(
+                    Event(
+                        self._venue.exchange.now(), "unresolved", detail=order.client_id, symbol=order.symbol
+                    )
+                )
 
     def _reconcile(self) -> None:
         if restatement := self._reconciler.check(self._feed.lines.close[0] if len(self._feed) else 0):

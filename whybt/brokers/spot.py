@@ -14,7 +14,7 @@ from whybt.market.costs import Side, as_decimal
 class SpotBroker(bt.BrokerBase):
     """Trades one feed with market orders, one at a time, and hands every record to `record`.
 
-    A buy with `all_in=True` spends the cash at whatever price it fills, like Binance's quoteOrderQty, so a
+    A buy with `share=` spends that share of the cash at whatever price it fills, like Binance's quoteOrderQty, so a
     gap up buys less instead of failing. The position that backtrader sees is the sellable one, without dust.
     """
 
@@ -44,9 +44,11 @@ class SpotBroker(bt.BrokerBase):
     def has_open_order(self) -> bool:
         return self._wallet.open_order is not None
 
-    def can_trade(self, side: Side) -> bool:
-        """Whether an all-in order would be large enough."""
-        return self._wallet.quote(side, self.expected_price(side)) is not None
+    def can_trade(self, side: Side, share: float = 1.0) -> bool:
+        """Whether an order for this share of the cash, or for the whole position, would be large enough."""
+        price = self.expected_price(side)
+        amounts = self._wallet.amounts(side, price, share) if share < 1 else (None, None)
+        return amounts[1] != 0 and self._wallet.quote(side, price, *amounts) is not None
 
     def is_long(self) -> bool:
         """A remainder too small to sell is no position, so long as there is cash to buy with."""
@@ -79,19 +81,21 @@ class SpotBroker(bt.BrokerBase):
         owner: bt.Strategy,
         size: float,
         exectype: int | None,
-        all_in: bool = False,
+        share: float | None = None,
         decided_at: int | None = None,
         **_: Any,
     ) -> bt.Order:
         wallet = self._wallet
         if exectype not in (None, bt.Order.Market) or wallet.open_order:
             raise NotImplementedError("The spot broker takes market orders, one at a time.")
-        amounts = wallet.all_in(side, self.expected_price(side)) if all_in else (as_decimal(size), None)
+        amounts = (
+            wallet.amounts(side, self.expected_price(side), share) if share else (as_decimal(size), None)
+        )
         order = (bt.BuyOrder if side == "buy" else bt.SellOrder)(owner=owner, data=self._feed, size=size)
         order.addcomminfo(self.getcommissioninfo(self._feed))
         order.accept(self)
         self._placed, decided_at = order, decided_at or self._feed.close_time()
-        self.submit_intent(Order(wallet.symbol, wallet.next_order_id, decided_at, side, *amounts))
+        self.submit_intent(Order(wallet.symbol, wallet.group.last_order_id + 1, decided_at, side, *amounts))
         return order
 
     def _follow_wallet(self, price: float) -> tuple[float, float, float, float]:

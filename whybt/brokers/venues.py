@@ -47,7 +47,7 @@ class Venue(Protocol):
     def remembers(self, client_id: str) -> bool: ...
 
     def balances(self) -> tuple[Decimal, Decimal]:
-        """The cash and the base asset that the account can use, ours or not."""
+        """The cash and the base asset that the account can use, ours or not, less other symbols' budgets."""
 
 
 def best_prices(exchange: Exchange, market_id: str) -> Prices:
@@ -128,7 +128,8 @@ class BinanceVenue:
             if not account["canTrade"]:
                 raise ExchangeError("the account is not allowed to trade")
             free = {each["asset"]: Decimal(each["free"]) for each in account["balances"]}
-        return free.get(self._quote, Decimal(0)), free.get(self._base, Decimal(0))
+        cash = EXACT.subtract(free.get(self._quote, Decimal(0)), self._wallet.others_cash)
+        return max(cash, Decimal(0)), free.get(self._base, Decimal(0))
 
     def _find(self, client_id: str | None) -> Any:
         try:

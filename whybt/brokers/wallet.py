@@ -1,5 +1,6 @@
-"""A run's balances and its open order, and the exact arithmetic of a market order."""
+"""A symbol's balances and its open order, and the exact arithmetic of a market order."""
 
+from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
 from typing import NamedTuple
 
@@ -28,16 +29,32 @@ class Execution(NamedTuple):
     fee: Decimal
 
 
+@dataclass
+class Group:
+    """The wallets of one run, whose orders and fills are numbered together."""
+
+    wallets: list["Wallet"] = field(default_factory=list)
+    last_order_id: int = 0
+    last_fill_id: int = 0
+
+
 class Wallet:
     """It changes only by `apply`, so the stored records rebuild it after a restart."""
 
-    def __init__(self, symbol: str, account: AccountSettings, exchange: MarketRules | None = None) -> None:
+    def __init__(
+        self,
+        symbol: str,
+        account: AccountSettings,
+        exchange: MarketRules | None = None,
+        group: Group | None = None,
+    ) -> None:
+        self.group = group or Group()
+        self.group.wallets.append(self)
         self.symbol, self.account, self.rules = symbol, account, account.rules(exchange)
         self.cash, self.position = as_decimal(account.cash), Decimal(0)
         self.last_order: Order | None = None
         self.open_order: Order | None = None
         self.unresolved = False
-        self.last_fill_id = 0
         # The client id of the oldest fill that the venue must still know, unless it was reset.
         self.witness: str | None = None
         self._costs = Costs(as_decimal(account.fee), as_decimal(account.slippage))
@@ -46,10 +63,12 @@ class Wallet:
         match record:
             case Order():
                 self.open_order = self.last_order = record
+                self.group.last_order_id = max(self.group.last_order_id, record.id)
             case Fill():
                 self.witness = self.witness or (self.open_order.client_id if self.open_order else None)
                 self.cash, self.position = record.cash_after, record.position_after
-                self.open_order, self.unresolved, self.last_fill_id = None, False, record.id
+                self.open_order, self.unresolved = None, False
+                self.group.last_fill_id = max(self.group.last_fill_id, record.id)
             case Unfilled():
                 self.open_order, self.unresolved = None, False
             case Restatement():
@@ -59,21 +78,27 @@ class Wallet:
                 self.unresolved = True
 
     @property
-    def next_order_id(self) -> int:
-        return self.last_order.id + 1 if self.last_order else 1
+    def others_cash(self) -> Decimal:
+        """The cash of the run's other symbols that is certainly still in the account."""
+        others = (each for each in self.group.wallets if each is not self)
+        with localcontext(EXACT):
+            return sum(
+                (each.cash - (each.open_order.spend or 0 if each.open_order else 0) for each in others),
+                Decimal(0),
+            )
 
     @property
     def sellable(self) -> Decimal:
         """The position in whole lots. The rest is dust."""
         return round_down(self.position, self.rules.lot_step)
 
-    def all_in(self, side: Side, market_price: float) -> tuple[Decimal | None, Decimal | None]:
-        """The quantity to sell or the amount to spend: everything, up to the market's maximum."""
+    def amounts(self, side: Side, market_price: float, share: float) -> tuple[Decimal | None, Decimal | None]:
+        """The quantity to sell, which is all, or the amount to spend. Both stop at the market's maximum."""
         rules, price = self.rules, as_decimal(market_price)
         with localcontext(EXACT):
             most = _HEADROOM * min(rules.max_order, rules.max_quantity * price)
             if side == "buy":
-                return None, round_down(min(self.cash, most), rules.quote_step)
+                return None, round_down(min(self.cash * as_decimal(share), most), rules.quote_step)
             return round_down(min(self.position, most / price), rules.lot_step), None
 
     def quote(
@@ -102,4 +127,6 @@ class Wallet:
                 after = base, self.cash - value, self.position + quantity - fee
             else:
                 after = quote, self.cash + value - fee, self.position - quantity
-        return Fill(self.symbol, self.last_fill_id + 1, order.id, filled_at, *execution, *after)
+        return Fill(
+            self.symbol, self.group.last_fill_id + 1, order.id, filled_at, order.side, *execution, *after
+        )

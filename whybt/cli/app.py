@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from whybt.cli import data, paper, reading, running
+from whybt.cli import data, paper, reading, reproduce, running
 from whybt.errors import InputError
 from whybt.reports.terminal import say
 
@@ -14,6 +14,7 @@ app.add_typer(running.app)
 app.add_typer(paper.app)
 app.add_typer(reading.app)
 app.add_typer(data.app, name="data")
+app.add_typer(reproduce.app, name="reproduce")
 
 
 def _show_version(asked: bool) -> None:

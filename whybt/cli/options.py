@@ -19,3 +19,8 @@ Overrides = Annotated[
     list[str] | None, Option("--set", metavar="SECTION.KEY=VALUE", help="Override a setting. Repeatable.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
+Symbol = Annotated[str | None, Option(metavar="BASE/QUOTE", help="One symbol of a run that has several.")]
+TrustCode = Annotated[
+    bool,
+    Option("--trust-code", help="Import and run the code that the run names. Only for runs that you trust."),
+]

@@ -22,7 +22,8 @@ def paper(
     venue: Venue = None,
     out: Out = None,
     rehearse: Annotated[
-        str | None, Option(metavar="FILE", help="Run the live path at full speed on these candles, offline.")
+        list[str] | None,
+        Option(metavar="FILE", help="Run the live path at full speed on these candles, offline."),
     ] = None,
     start: Start = None,
     end: End = None,
@@ -42,7 +43,13 @@ def paper(
         level="INFO",
     )
     run = whybt.paper(
-        config, venue=venue, out=out, rehearse=rehearse, start=start, end=end, overrides=overrides or ()
+        config,
+        venue=venue,
+        out=out,
+        rehearse=rehearse or None,
+        start=start,
+        end=end,
+        overrides=overrides or (),
     )
     if (found := run.status())["state"] == "finished":
         show_results(run, as_json=as_json, with_last_trade=False)
@@ -97,11 +104,12 @@ def settle(
         str | None, Option(metavar="AMOUNT", help="What that came to, in the quote asset.")
     ] = None,
     fee: Annotated[str, Option(metavar="AMOUNT", help="Its fee, in the asset received.")] = "0",
+    order: Annotated[int | None, Option(metavar="ID", help="Which order, if several are unresolved.")] = None,
 ) -> None:
     """Give the outcome of an unresolved order, so that trading goes on."""
     if not_placed == bool(quantity or value):
         raise InputError("Give either --not-placed, or --quantity and --value. whybt status shows the order.")
-    _confirm(whybt.Operator(run).settle(quantity, value, fee), "Settled.")
+    _confirm(whybt.Operator(run).settle(quantity, value, fee, order=order), "Settled.")
 
 
 def _confirm(taken: bool, done: str) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option, Typer
 
 import whybt
-from whybt.cli.options import AsJson, Overwrite, RunArgument
+from whybt.cli.options import AsJson, Overwrite, RunArgument, Symbol, TrustCode
 from whybt.errors import InputError
 from whybt.reports.terminal import show
 
@@ -16,21 +16,21 @@ app = Typer()
 
 
 @app.command()
-def summary(run: RunArgument, as_json: AsJson = False) -> None:
+def summary(run: RunArgument, symbol: Symbol = None, as_json: AsJson = False) -> None:
     """Show a run's results again."""
     from whybt.reports.views import summary_text
 
-    show(whybt.Run(run).summary(), summary_text, as_json=as_json)
+    show(whybt.Run(run, symbol=symbol).summary(), summary_text, as_json=as_json)
 
 
 @app.command()
-def trades(run: RunArgument, as_json: AsJson = False) -> None:
+def trades(run: RunArgument, symbol: Symbol = None, as_json: AsJson = False) -> None:
     """List a run's trades."""
     from whybt.ledger.entries import trade_entries
     from whybt.reports.views import trades_text
 
-    ledger = whybt.Run(run).ledger
-    show(trade_entries(ledger), partial(trades_text, synthetic=ledger.market.synthetic), as_json=as_json)
+    ledger = whybt.Run(run, symbol=symbol).ledger
+    show(trade_entries(ledger), partial(trades_text, synthetic=ledger.synthetic), as_json=as_json)
 
 
 @app.command()
@@ -38,26 +38,29 @@ def explain(
     run: RunArgument,
     trade_id: Annotated[int | None, Argument(metavar="[ID]", help="A trade's id.")] = None,
     at: Annotated[str | None, Option(metavar="TIME", help="A UTC time, such as 2024-11-05T08:00.")] = None,
+    symbol: Symbol = None,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Say why a trade happened, or why none did."""
-    from whybt.reports.story import tell
-
-    show(whybt.Run(run).explain(trade_id, at=at).entry, tell, as_json=as_json)
+    explained = whybt.Run(run, symbol=symbol, trust_code=trust_code).explain(trade_id, at=at)
+    show(explained.entry, lambda _: repr(explained), as_json=as_json)
 
 
 @app.command()
 def graph(
     run: RunArgument,
     at: Annotated[str, Option(metavar="TIME", help="A month or a UTC time.")],
+    symbol: Symbol = None,
+    trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Show the whole causal graph of the model that decided at a time."""
-    from whybt.engine.recall import graph_at
     from whybt.market.times import parse_period
     from whybt.reports.views import graph_text
 
-    show(graph_at(whybt.Run(run).ledger, parse_period(at)), graph_text, as_json=as_json)
+    recall = whybt.Run(run, symbol=symbol, trust_code=trust_code).recall
+    show(recall.graph_at(parse_period(at)), graph_text, as_json=as_json)
 
 
 @app.command()
@@ -79,12 +82,13 @@ def export(
         Option("--format", help="Default: the ending of --out, or else jsonl."),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Default: standard output.")] = None,
+    symbol: Symbol = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Export trades with their explanations, or every decision."""
     from whybt.ledger.export import export as write
 
-    opened = whybt.Run(run)
+    opened = whybt.Run(run, symbol=symbol)
     if out:
         opened.export(out, what=what, format=file_format, overwrite=overwrite)
     elif file_format == "parquet" and sys.stdout.isatty():

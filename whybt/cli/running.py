@@ -39,7 +39,11 @@ def init(folder: Annotated[Path, Argument(help="Where to write them.")] = Path()
 def backtest(
     config: ConfigArgument = None,
     data: Annotated[
-        str | None, Option(metavar="FILE", help="A file, folder or glob of candles. Default: download them.")
+        list[str] | None,
+        Option(
+            metavar="FILE",
+            help="A file, folder or glob of candles, once for each symbol. Default: download them.",
+        ),
     ] = None,
     start: Start = None,
     end: End = None,
@@ -50,7 +54,13 @@ def backtest(
 ) -> None:
     """Replay a strategy on candles, and explain every trade."""
     run = whybt.backtest(
-        config, data=data, start=start, end=end, out=out, overrides=overrides or (), overwrite=overwrite
+        config,
+        data=data or None,
+        start=start,
+        end=end,
+        out=out,
+        overrides=overrides or (),
+        overwrite=overwrite,
     )
     show_results(run, as_json=as_json, with_last_trade=False)
 

@@ -1,55 +1,92 @@
 """The config: a TOML file and overrides, checked against each part's settings."""
 
+import json
 import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
-from pydantic_core import ErrorDetails
+from pydantic_core import to_jsonable_python
 
 from whybt.brokers.settings import PaperSettings
-from whybt.errors import InputError, suggest
+from whybt.engine.complaints import describe
+from whybt.errors import InputError
 from whybt.explainers.hooks import ExplainSettings
+from whybt.ledger.records import Market
 from whybt.market.costs import AccountSettings
-from whybt.market.settings import DataSettings
+from whybt.market.settings import DataSettings, Symbol, When
 from whybt.market.times import iso, timeframe_name
 from whybt.paths import user_path
-from whybt.settings import Settings
+from whybt.plugins import STORED, short_name
+from whybt.settings import Names, Settings
 from whybt.signals.causal_filter import CausalFilter
-from whybt.signals.search import AlphaSearch
-from whybt.signals.settings import ModelSettings
-from whybt.signals.walk_forward import Schedule
+from whybt.signals.schedule import Schedule
+from whybt.signals.settings import AnyProvider, NotearsSettings, settings_class
+from whybt.signals.thresholds import RuleSettings
 from whybt.strategies.guards import GuardSettings
+from whybt.strategies.sizing import Sizing
+from whybt.strategies.stops import StopSettings
+
+
+class PluginSettings(Settings):
+    """Your own code. Providers and features are named under [model]."""
+
+    explainers: Names = ()
+    """Functions that run on each trade beside the built-in explainers, as module:name or by entry point."""
+
+    folder: str | None = None
+    """Where modules are looked for, after the installed ones. Unset: this config's folder."""
+
+
+class SymbolSettings(Settings):
+    """What one of several symbols has for itself. Each unset one is as under [data] and [account]."""
+
+    cash: float | None = Field(default=None, gt=0)
+    """Its budget. Unset: an equal share of what the other budgets leave of account.cash."""
+
+    file: str | None = None
+    history_start: When | None = None
+    lot_step: float | None = None
+    min_order: float | None = None
 
 
 class Config(Settings):
     """All settings. The defaults are the Open-filter strategy."""
 
     data: DataSettings = Field(default_factory=DataSettings)
-    model: ModelSettings = Field(default_factory=ModelSettings)
+    model: AnyProvider = Field(default_factory=NotearsSettings)
     walk_forward: Schedule = Field(default_factory=Schedule)
-    search: AlphaSearch = Field(default_factory=AlphaSearch)
     filter: CausalFilter = Field(default_factory=CausalFilter)
-    account: AccountSettings = Field(default_factory=AccountSettings)
+    rule: RuleSettings = Field(default_factory=RuleSettings)
+    sizing: Sizing = Field(default_factory=Sizing)
+    stops: StopSettings = Field(default_factory=StopSettings)
     guards: GuardSettings = Field(default_factory=GuardSettings)
+    account: AccountSettings = Field(default_factory=AccountSettings)
     explain: ExplainSettings = Field(default_factory=ExplainSettings)
+    plugins: PluginSettings = Field(default_factory=PluginSettings)
     paper: PaperSettings = Field(default_factory=PaperSettings)
+    symbols: dict[Symbol, SymbolSettings] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _filter_can_open(self) -> Self:
-        if absent := self.filter.sources - set(self.model.build().features.names):
+    def _filter_can_open_and_close(self) -> Self:
+        causal = self.filter.graph or self.model
+        if not isinstance(causal, NotearsSettings):
+            return self
+        self.filter.check_sources(
+            list(map(short_name, causal.features)), "filter.graph" if self.filter.graph else "model"
+        )
+        if causal.solver == "causalnex" and not self.filter.edge_threshold:
             raise InputError(
-                f"filter.edges asks for {min(absent)}, which is not a feature of this model. "
-                "Add it to model.features, or set filter.edges = [] for no filter."
+                "CausalNex never gives an exact zero, so every edge would exist. "
+                "Set filter.edge_threshold; the paper does not state its own."
             )
         return self
 
 
-SECTIONS: dict[str, Any] = {name: field.annotation for name, field in Config.model_fields.items()}
 Overrides = Iterable[str] | Mapping[str, Any]
 ConfigSource = Config | str | os.PathLike[str] | None
 
@@ -59,16 +96,25 @@ def load_config(source: ConfigSource = None, *overrides: Overrides) -> Config:
     if not isinstance(source, Config | str | os.PathLike | None):
         raise InputError("A config is a TOML file or a whybt.Config. Give other settings as overrides.")
     document = source.model_dump() if isinstance(source, Config) else _read(Path(source)) if source else {}
-    for key, value in chain.from_iterable(map(_assignments, overrides)):
-        section, dot, name = key.partition(".")
-        if dot and isinstance(document.setdefault(section, {}), dict):
-            document[section][name] = value
-        else:
-            document[section] = value
+    assignments = list(chain.from_iterable(map(_assignments, overrides)))
+    for key, value in assignments:
+        if key == "model.provider" and isinstance(section := document.get("model"), dict):
+            document["model"] = _without_defaults(section, value)
+    for key, value in assignments:
+        _assign(document, key.split("."), value)
     try:
         return Config.model_validate(document)
     except ValidationError as error:
-        raise InputError("\n".join(map(_describe, error.errors()))) from None
+        raise InputError("\n".join(describe(each, Config, document) for each in error.errors())) from None
+
+
+def stored_config(market: Market) -> Config:
+    return Config.model_validate(json.loads(market.settings), context=STORED)
+
+
+def names_modules(document: Mapping[str, Any]) -> bool:
+    """Whether a config has an import path, module:name."""
+    return bool(re.search(r"\w:\w", str([document.get(each) for each in ("model", "filter", "plugins")])))
 
 
 def with_series(config: Config, symbol: str, timeframe: int, start: int) -> Config:
@@ -79,12 +125,9 @@ def with_series(config: Config, symbol: str, timeframe: int, start: int) -> Conf
 
 def differences(first: Config, second: Config) -> dict[str, tuple[Any, Any]]:
     """Both values of each setting that differs."""
-    others = second.model_dump()
+    ours, theirs = (dict(_assignments(each.model_dump())) for each in (first, second))
     return {
-        f"{section}.{key}": (value, others[section][key])
-        for section, values in first.model_dump().items()
-        for key, value in values.items()
-        if value != others[section][key]
+        key: (ours.get(key), theirs.get(key)) for key in ours | theirs if ours.get(key) != theirs.get(key)
     }
 
 
@@ -100,10 +143,47 @@ def _read(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         hint = "" if path.suffix == ".toml" else " Candles go after --data."
         raise InputError(f"The config {path} is not valid TOML: {error}.{hint}") from None
-    data = document.get("data")
-    if isinstance(data, dict) and isinstance(data.get("file"), str):
-        data["file"] = str(path.parent / user_path(data["file"]))
+    if names_modules(document) and isinstance(document.setdefault("plugins", {}), dict):
+        document["plugins"].setdefault("folder", ".")
+    symbols = document.get("symbols")
+    tables = [
+        document.get("data"),
+        document.get("plugins"),
+        *(symbols.values() if isinstance(symbols, dict) else ()),
+    ]
+    for table in (each for each in tables if isinstance(each, dict)):
+        for key in ("file", "folder"):
+            if isinstance(table.get(key), str):
+                table[key] = str(path.parent / user_path(table[key]))
     return document
+
+
+def _without_defaults(section: dict[str, Any], provider: object) -> dict[str, Any]:
+    """When the provider changes, the old one's defaults go with it. What the user chose stays."""
+    if section.get("provider", "notears_linear") == provider:
+        return section
+    fields = settings_class(section).model_fields
+    defaults = {
+        key: to_jsonable_python(each.get_default(call_default_factory=True))
+        for key, each in fields.items()
+        if not each.is_required()
+    }
+    return {key: value for key, value in section.items() if to_jsonable_python(value) != defaults.get(key)}
+
+
+def _assign(place: Any, path: list[str], value: object) -> None:
+    name, *rest = path
+    if isinstance(place, list) and not (name.isdigit() and int(name) < len(place)):
+        raise InputError(f"{name!r} is not a place in a list of {len(place)}. Count from 0.")
+    key: Any = int(name) if isinstance(place, list) else name
+    if rest:
+        inner = place[key] if isinstance(place, list) else place.get(key)
+        place[key] = (
+            list(inner) if isinstance(inner, list | tuple) else inner if isinstance(inner, dict) else {}
+        )
+        _assign(place[key], rest, value)
+    else:
+        place[key] = value
 
 
 def _assignments(overrides: Overrides) -> Iterator[tuple[str, Any]]:
@@ -111,9 +191,10 @@ def _assignments(overrides: Overrides) -> Iterator[tuple[str, Any]]:
         yield from map(_parse_override, [overrides] if isinstance(overrides, str) else overrides)
         return
     for key, value in overrides.items():
-        if isinstance(value, Mapping):
-            yield from ((f"{key}.{name}", inner) for name, inner in value.items())
-        else:
+        if isinstance(value, Mapping) and (value or key.startswith("symbols.")):
+            inner = [(f"{key}.{name}", each) for name, each in _assignments(value)]
+            yield from inner or [(key, {})]
+        elif not isinstance(value, Mapping):
             yield key, value
 
 
@@ -126,42 +207,3 @@ def _parse_override(text: str) -> tuple[str, Any]:
     except tomllib.TOMLDecodeError:
         # Shells strip quotes, so text and lists of text usually arrive bare.
         return key, value.removeprefix("[").removesuffix("]")
-
-
-def _describe(error: ErrorDetails) -> str:
-    place = [str(part) for part in error["loc"][:2]]
-    key, value = ".".join(place), error["input"]
-    match error["type"]:
-        case "extra_forbidden" if len(place) == 1 and isinstance(value, dict):
-            return f"[{key}] is not a section. {suggest(key, SECTIONS)}"
-        case "extra_forbidden" if re.search("key|secret", place[-1], re.IGNORECASE):
-            return f"{key} is not a setting. Keys come from the environment only, such as WHYBT_TESTNET_KEY."
-        case "extra_forbidden":
-            return f"{key} is not a setting. {_nearest_setting(place)}"
-        case "model_type":
-            return f"{key} is a section, not a setting. It holds {', '.join(SECTIONS[key].model_fields)}."
-        case "literal_error":
-            return f"{key}: {value!r} is not allowed. {suggest(value, _choices(*place))}"
-        case "value_error":
-            return f"{key}: {error['ctx']['error']}".removeprefix(": ")
-        case "tuple_type":
-            return f"{key}: {value!r} should be a list of names."
-    return f"{key}: {value!r} {error['msg'].removeprefix('Input ')}."
-
-
-def _nearest_setting(place: list[str]) -> str:
-    """A right name in the wrong section is the likeliest slip, and then a misspelt one."""
-    homes = {name: section for section, settings in SECTIONS.items() for name in settings.model_fields}
-    name = place[-1].casefold()
-    if name in homes:
-        return f"Did you mean '{homes[name]}.{name}'?"
-    if len(place) == 2:
-        return suggest(name, SECTIONS[place[0]].model_fields)
-    return suggest(name, [f"{section}.{setting}" for setting, section in homes.items()])
-
-
-def _choices(section: str, name: str) -> list[str]:
-    options = get_args(SECTIONS[section].model_fields[name].annotation)
-    return [
-        choice for option in options for choice in get_args(option) or [option] if isinstance(choice, str)
-    ]

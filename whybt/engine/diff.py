@@ -1,11 +1,11 @@
 """Where two runs first decide differently, and why."""
 
+import json
 from typing import Any
 
 import numpy as np
 
-from whybt.engine.config import differences
-from whybt.engine.journal import stored_config
+from whybt.engine.config import differences, stored_config
 from whybt.errors import InputError
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import ROUTINE_REASONS, Decision, Restatement, StoredModel, Unfilled
@@ -15,22 +15,27 @@ from whybt.market.times import iso, readable
 # Scores are equal to the bit on one machine. Another's linear algebra may round differently.
 SCORE_TOLERANCE = 1e-9
 
-_NO_EFFECT = ("data.", "paper.", "explain.")
+_NO_EFFECT = ("data.", "paper.", "explain.", "plugins.")
 
 
 def diff(first: Ledger, second: Ledger) -> dict[str, Any]:
     """Compare the scores and actions of the candles that both runs decided on."""
-    runs = first, second
     for name in ("symbol", "timeframe"):
-        if getattr(first.market, name) != getattr(second.market, name):
+        if {getattr(each, name) for each in first.markets} != {
+            getattr(each, name) for each in second.markets
+        }:
             raise InputError(f"The runs cannot be compared, because their {name}s differ.")
+    if len(first.markets) > 1:
+        found = {each.symbol: diff(first.of(each.symbol), second.of(each.symbol)) for each in first.markets}
+        return {"same": all(each["same"] for each in found.values()), "symbols": found}
+    runs = first, second
     ours, theirs = ({each.decided_at: each for each in run.read(Decision)} for run in runs)
     if not ours or not theirs or max(min(ours), min(theirs)) > min(max(ours), max(theirs)):
         raise InputError("The runs cannot be compared, because they decided on no common span of time.")
     start, end = max(min(ours), min(theirs)), min(max(ours), max(theirs))
     pairs = [(ours.get(time), theirs.get(time)) for time in sorted(ours | theirs) if start <= time <= end]
     differing = [pair for pair in pairs if not _agree(*pair)]
-    settings = differences(*map(stored_config, runs))
+    settings = differences(*(stored_config(run.market) for run in runs))
     return {
         "same": not differing,
         "synthetic": any(run.market.synthetic for run in runs),
@@ -40,16 +45,27 @@ def diff(first: Ledger, second: Ledger) -> dict[str, Any]:
         "models": len({one.model_id for one, _ in pairs if one}),
         "outside_common_span": [sum(not start <= time <= end for time in times) for times in (ours, theirs)],
         "differing": len(differing),
-        "largest_score_difference": max((abs(a.score - b.score) for a, b in pairs if a and b), default=0.0),
+        "largest_score_difference": max(
+            (
+                abs(a.score - b.score)
+                for a, b in pairs
+                if a and b and a.score is not None and b.score is not None
+            ),
+            default=0.0,
+        ),
         "settings": {key: values for key, values in settings.items() if not key.startswith(_NO_EFFECT)},
         "first_difference": _describe(runs, differing[0], min(ours) != min(theirs)) if differing else None,
     }
 
 
 def _agree(one: Decision | None, other: Decision | None) -> bool:
-    return bool(
-        one and other and one.action == other.action and abs(one.score - other.score) <= SCORE_TOLERANCE
-    )
+    return bool(one and other and one.action == other.action and _same_score(one, other))
+
+
+def _same_score(one: Decision, other: Decision) -> bool:
+    if one.score is None or other.score is None:
+        return one.score is other.score
+    return abs(one.score - other.score) <= SCORE_TOLERANCE
 
 
 def _describe(
@@ -80,20 +96,27 @@ def _cause(
             return f"the operator flattened the {name} run"
     if not one or not other:
         return _candle_difference(*known) or "only one run made a decision then"
-    if abs(one.score - other.score) > SCORE_TOLERANCE:
+    if not _same_score(one, other):
         if cause := _candle_difference(*known):
             return cause
+        if None in (one.model_id, other.model_id):
+            return "only one run had a model by then"
         models = [
             run.read(StoredModel, id=each.model_id)[0] for run, each in zip(runs, (one, other), strict=True)
         ]
-        return "the models differ, on equal candles (alpha {:.3g} against {:.3g})".format(
-            *(m.alpha for m in models)
+        alphas = [json.loads(each.details).get("alpha") for each in models]
+        return "the models differ, on equal candles" + (
+            " (alpha {:.3g} against {:.3g})".format(*alphas) if all(alphas) else ""
         )
     if one.filter_open != other.filter_open:
         return f"the filter was open in the {'first' if one.filter_open else 'second'} run only"
     for name, decision in zip(("first", "second"), (one, other), strict=True):
         if decision.reason not in ROUTINE_REASONS:
             return f"the {name} run's decision was set by {decision.reason}"
+    if "own_strategy" in (one.reason, other.reason):
+        return "a strategy of the user's own acted on the same signal in another way"
+    if stored_config(runs[0].market).rule != stored_config(runs[1].market).rule:
+        return "the thresholds differ"
     for name, run in zip(("first", "second"), runs, strict=True):
         if any(run.in_order(Unfilled, Restatement)):
             return f"the positions differ, after an unfilled order or a restatement in the {name} run"

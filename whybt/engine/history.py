@@ -54,7 +54,8 @@ def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) ->
     if settings.timeframe:
         timeframe = parse_timeframe(settings.timeframe)
     candles, notes = resample(reading.candles, timeframe)
-    symbol = settings.symbol or reading.symbol
+    synthetic = frame is not None and bool(frame.attrs.get("synthetic"))
+    symbol = settings.symbol or reading.symbol or (demo.SYMBOL if synthetic else None)
     if not symbol:
         notes += (f"The data does not name its symbol, so it is called {DEFAULT_SYMBOL}. Set data.symbol.",)
     if reading.symbol not in (symbol, None):
@@ -62,7 +63,7 @@ def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) ->
     if settings.history_start:
         candles = _starting_at(candles, parse_period(settings.history_start))
     return History(
-        symbol or DEFAULT_SYMBOL, candles, source, int(candles.time[0]), notes=reading.notes + notes
+        symbol or DEFAULT_SYMBOL, candles, source, int(candles.time[0]), synthetic, reading.notes + notes
     )
 
 
@@ -74,7 +75,9 @@ def demo_history(seed: int) -> History:
     return History(demo.SYMBOL, candles, f"seed {seed}", demo.HISTORY.start, synthetic=True, notes=(note,))
 
 
-def trading_period(candles: Candles, settings: DataSettings, earliest: int) -> Period:
+def trading_period(
+    candles: Candles, settings: DataSettings, earliest: int, trained_until: int | None = None
+) -> Period:
     """The decision times to replay. `earliest` is the first at which a model can decide."""
     first, last = int(candles.time[0]), candles.last_close_time
     covers = f"The data covers {readable(first)} to {readable(last)} UTC."
@@ -89,6 +92,11 @@ def trading_period(candles: Candles, settings: DataSettings, earliest: int) -> P
                 f"Choose a date inside it, or leave --{name} out."
             )
     period = Period(start.start if start else earliest, min(end.end, last) if end else last)
+    if trained_until and (period.start < trained_until or period.end <= trained_until):
+        raise InputError(
+            f"The model was trained on data up to {readable(trained_until)}, so trading before then would look "
+            f"ahead. {covers}"
+        )
     # The first close comes a candle after the first open, so a start at that open is not too early.
     if period.start < earliest - candles.timeframe or earliest >= period.end:
         remedy = f"Start on or after {to_datetime(earliest):%Y-%m-%d}, or use" if earliest < last else "Use"

@@ -2,82 +2,115 @@
 
 import json
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
 from whybt.engine.config import Config, load_config, with_series
 from whybt.engine.history import History
-from whybt.explainers.hooks import Hooks
+from whybt.engine.plan import Plan
+from whybt.explainers.hooks import Case, Hooks
 from whybt.explainers.moment import Explainer
 from whybt.jsontext import compact_json
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Explanation, Fill, Header, Market, Mode, Record, StoredModel
-from whybt.market.candles import Candles
+from whybt.ledger.records import Decision, Explanation, Header, Market, Mode, ModelState, StoredModel
 from whybt.market.clock import now
-from whybt.signals.linear import LinearModel
+from whybt.market.times import Period
+from whybt.plugins import NeedsCodeError
+from whybt.signals.features import FeatureSet
+from whybt.signals.panel import Models
+from whybt.signals.table import FeatureTable
 from whybt.signals.walk_forward import Fit
 
 _LIBRARIES = ("whybt", "backtrader", "ccxt", "numpy", "ta-lib", "optuna", "sqlalchemy")
 
 
-def opening_records(
-    mode: Mode, config: Config, history: History, start: int, end: int | None
-) -> list[Record]:
-    """The settings are stored as resolved. Of the data's path only the name is kept, since runs are shared."""
-    resolved = with_series(config, history.symbol, history.candles.timeframe, history.start)
-    file_name = config.data.file and Path(config.data.file).name
-    settings = compact_json(load_config(resolved, {"data.file": file_name}).model_dump())
+def header_record(mode: Mode) -> Header:
     versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
-    rules = compact_json(config.account.rules(history.rules).as_texts())
-    source = history.source, history.synthetic, compact_json(history.notes)
-    return [
-        Header(mode, now(), settings, compact_json(versions)),
-        Market(history.symbol, history.candles.timeframe, start, end, *source, rules),
-    ]
+    return Header(mode, now(), compact_json(versions))
 
 
-def stored_config(ledger: Ledger) -> Config:
-    return Config.model_validate(json.loads(ledger.header.settings))
+def market_record(plan: Plan, history: History, start: int, end: int | None) -> Market:
+    """The settings are stored as resolved. Of paths only the data file's name is kept, since runs are shared."""
+    config, timeframe = plan.config, history.candles.timeframe
+    resolved = with_series(config, history.symbol, timeframe, history.start)
+    paths = {"data.file": config.data.file and Path(config.data.file).name, "plugins.folder": None}
+    documents = (
+        history.notes,
+        config.account.rules(history.rules).as_texts(),
+        load_config(resolved, paths).model_dump(),
+        [each._asdict() for each in plan.panel.features.described.values()],
+    )
+    return Market(
+        history.symbol,
+        timeframe,
+        start,
+        end,
+        history.source,
+        history.synthetic,
+        *map(compact_json, documents),
+    )
 
 
-def model_record(symbol: str, model_id: int, fit: Fit) -> StoredModel:
-    state = compact_json(fit.model.state())
-    spans = fit.period.start, fit.period.end, fit.window.start, fit.window.end
+def model_records(plan: Plan, symbol: str, model_id: int, fit: Fit) -> tuple[ModelState, StoredModel]:
+    """A state is stored once, however many models have it."""
+    models, signal = fit.models, fit.models.signal
+    details = {"provider": plan.config.model.provider, "unit": signal.unit, "horizon": signal.horizon}
+    details |= {"thresholds": plan.thresholds._asdict()}
+    details = {
+        **signal.model.details(),
+        **details,
+        **({"graph": models.graph.model.details()} if models.graph else {}),
+    }
+    state = compact_json(models.state())
     digest = sha256(state.encode()).hexdigest()
-    return StoredModel(symbol, model_id, digest, *spans, fit.rows, fit.alpha, fit.validation_return, state)
+    spans = fit.period.start, fit.period.end, fit.window.start, fit.window.end
+    stored = StoredModel(
+        symbol, model_id, digest, *spans, fit.rows, compact_json(details), compact_json(models.edges)
+    )
+    return ModelState(symbol, digest, state), stored
 
 
-def restore(stored: StoredModel) -> LinearModel:
-    return LinearModel.from_state(json.loads(stored.state))
+def restore(ledger: Ledger, stored: StoredModel) -> Models:
+    """From the stored numbers alone. Raises `NeedsCodeError` for a model that is a user's own code."""
+    return Models.from_state(json.loads(ledger.read(ModelState, hash=stored.hash)[0].state))
+
+
+def restore_own(ledger: Ledger, stored: StoredModel, plan: Plan, table: FeatureTable) -> Models:
+    """With the user's code at hand. A model that stored no numbers is fitted again."""
+    try:
+        return Models.from_state(json.loads(ledger.read(ModelState, hash=stored.hash)[0].state), plan.panel)
+    except NeedsCodeError:
+        return plan.walk_forward(table).fit(stored.trained_until).models
+
+
+def trained_on(stored: StoredModel) -> Period:
+    return Period(stored.trained_from, stored.trained_until)
 
 
 class Explanations:
-    """Follows the records, and knows which trades still lack their explanations, also after a restart."""
+    """Explains decisions, as records."""
 
-    def __init__(self, config: Config, own: Mapping[str, Explainer] | None = None) -> None:
-        explainers = config.explain.explainers(own, guarded=any(config.guards.model_dump().values()))
-        self._hooks = Hooks(explainers, config.model.build().features, config.filter)
-        self._model: LinearModel
-        self._owed: dict[int, tuple[Decision, LinearModel]] = {}
+    def __init__(
+        self, config: Config, features: FeatureSet, own: Mapping[str, Explainer] | None = None
+    ) -> None:
+        limits: Iterable[object] = (
+            *config.guards.model_dump().values(),
+            *config.stops.model_dump(exclude={"wait_for_new_signal"}).values(),
+            config.sizing.max_volatility,
+        )
+        explainers = config.explain.explainers(own, guarded=any(limits))
+        self.hooks = Hooks(explainers, features, config.filter, config.rule)
 
-    def apply(self, record: Record) -> None:
-        if isinstance(record, Decision):
-            # No decision acts while an order is open, so the next fill is this one's.
-            if record.action != "hold":
-                self._acted = record, self._model
-        elif isinstance(record, StoredModel):
-            self._model = restore(record)
-        elif isinstance(record, Fill):
-            self._owed[self._acted[0].decided_at] = self._acted
-        elif isinstance(record, Explanation):
-            self._owed.pop(record.decided_at, None)
-
-    def owed(self, candles: Candles) -> list[Explanation]:
-        return [each for trade in self._owed.values() for each in self.of(*trade, candles)]
-
-    def of(self, decision: Decision, model: LinearModel, candles: Candles) -> list[Explanation]:
-        known = candles.known_at(decision.decided_at)
-        outcomes = self._hooks.explain(known, model, decision.reason, decision.level)
-        return [Explanation(decision.symbol, decision.decided_at, *outcome) for outcome in outcomes]
+    def of(
+        self, decisions: Sequence[Decision], table: FeatureTable, models: Models, window: Period
+    ) -> list[list[Explanation]]:
+        """For each decision of `models`, which were trained on `window`."""
+        cases = [Case(each.decided_at, each.reason, each.level) for each in decisions]
+        return [
+            [Explanation(decision.symbol, decision.decided_at, *outcome) for outcome in outcomes]
+            for decision, outcomes in zip(
+                decisions, self.hooks.explain(table, models, window, cases), strict=True
+            )
+        ]

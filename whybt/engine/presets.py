@@ -5,8 +5,9 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from whybt.engine.config import SECTIONS, load_config
+from whybt.engine.config import load_config
 from whybt.errors import InputError
+from whybt.settings import Settings
 
 PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
     "open_filter": ("Trade only in months whose causal graph has the edge Open -> target.", {}),
@@ -29,22 +30,36 @@ _EXAMPLES: dict[str, object] = {
     "date_order": "day_first",
     "lot_step": 0.00001,
     "min_order": 5.0,
+    "graph": {"features": ["Open", "Close", "RSI_7"], "alpha_min": 0.001},
+    "target_volatility": 0.3,
+    "max_volatility": 1.0,
+    "stop_loss": 0.05,
+    "take_profit": 0.1,
+    "trailing_stop": 0.05,
+    "folder": "my_code",
     "max_drawdown": 0.25,
     "max_daily_loss": 0.05,
     "trading_url": "http://127.0.0.1:8080",
 }
+_SYMBOLS = (
+    "# For several symbols with a budget each, a table for each. All other settings are shared.",
+    '# [symbols."BTC/USDT"]',
+    "# cash = 6000.0",
+    '# file = "BTCUSDT_4h.csv"',
+)
 _WIDTH = 100
 
 
 def render(name: str) -> str:
     purpose, overrides = PRESETS[name]
     lines = [f"# {purpose}", f"# Run it with: whybt backtest {name}.toml --data FILE"]
-    for section, values in load_config(None, overrides).model_dump().items():
-        lines += ["", *_comment(SECTIONS[section].__doc__), f"[{section}]"]
-        for key, value in values.items():
-            lines += _comment(SECTIONS[section].model_fields[key].description)
-            lines += _assignment(key, value)
-    return "\n".join(lines) + "\n"
+    for section, settings in load_config(None, overrides):
+        if isinstance(settings, Settings):
+            lines += ["", *_comment(settings.__doc__), f"[{section}]"]
+            for key, value in settings.model_dump().items():
+                lines += _comment(type(settings).model_fields[key].description)
+                lines += _assignment(key, value)
+    return "\n".join([*lines, "", *_SYMBOLS]) + "\n"
 
 
 def write_presets(folder: Path) -> tuple[list[Path], list[Path]]:
@@ -61,11 +76,19 @@ def write_presets(folder: Path) -> tuple[list[Path], list[Path]]:
     return [path for path in paths.values() if path not in kept], kept
 
 
-def _comment(text: str) -> list[str]:
-    return textwrap.wrap(text, _WIDTH, initial_indent="# ", subsequent_indent="# ")
+def _comment(text: str | None) -> list[str]:
+    return textwrap.wrap(text or "", _WIDTH, initial_indent="# ", subsequent_indent="# ")
 
 
 def _assignment(key: str, value: object) -> list[str]:
     if value is None:
-        return [f"# {key} = {json.dumps(_EXAMPLES[key])}"]
-    return textwrap.wrap(f"{key} = {json.dumps(value)}", _WIDTH, subsequent_indent="    ")
+        return [f"# {key} = {_toml(_EXAMPLES[key])}"]
+    line = f"{key} = {_toml(value)}"
+    # Only a list may run over several lines.
+    return textwrap.wrap(line, _WIDTH, subsequent_indent="    ") if isinstance(value, tuple) else [line]
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + "}"
+    return json.dumps(value)

@@ -1,68 +1,135 @@
 """Answers that are computed on demand from a ledger's candles and models."""
 
+import json
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from whybt.engine.journal import Explanations, restore, stored_config
+from whybt.engine.config import stored_config
+from whybt.engine.journal import Explanations, restore, restore_own, trained_on
+from whybt.engine.plan import Plan
 from whybt.errors import InputError
 from whybt.ledger.entries import Entry, model_entry, trade_entries, untraded_entry
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Order, StoredModel
+from whybt.ledger.records import Decision, Explanation, ModelState, Order, StoredModel
 from whybt.ledger.schema import TABLES
 from whybt.market.times import Period, readable
+from whybt.plugins import NeedsCodeError
+from whybt.signals.catalogue import FEATURES
 from whybt.signals.features import FeatureSet
+from whybt.signals.linear import LinearModel
 from whybt.signals.notears import feature_graph
+from whybt.signals.panel import Models
+from whybt.signals.provider import Provider
+from whybt.signals.table import FeatureTable
 
 TARGET = "target"
+TRUST_HINT = "whybt imports code that a run names only if you ask, with --trust-code."
 
 
-def entry_at(ledger: Ledger, when: Period) -> Entry:
-    """The decision at `when` with its explanations: the stored ones if it traded, or else fresh ones."""
-    decision = _decision_at(ledger, when)
-    for order in ledger.read(Order, decided_at=decision.decided_at):
-        for trade in trade_entries(ledger, order_id=order.id):
-            return trade
-    model = restore(ledger.read(StoredModel, id=decision.model_id)[0])
-    explanations = Explanations(stored_config(ledger)).of(decision, model, ledger.candles())
-    return untraded_entry(ledger, decision, explanations)
+class Recall:
+    """The features and models of one symbol of a stored run.
 
+    Whatever needs the code that the run names raises `NeedsCodeError`, unless `trust_code` is set or the
+    run's `provider` is given.
+    """
 
-def graph_at(ledger: Ledger, when: Period) -> dict[str, Any]:
-    """The whole causal graph of the model that decided at `when`."""
-    [stored] = ledger.read(StoredModel, id=_decision_at(ledger, when).model_id)
-    model, candles = restore(stored), ledger.candles()
-    if not model.features:
-        raise InputError("This run's model has no features, so it has no causal graph.")
-    fitted = candles.settled_in(Period(stored.trained_from, stored.trained_until))
-    among_features = feature_graph(FeatureSet(model.features).table(candles)[fitted], stored.alpha)
-    weights, targets = np.column_stack([model.weights, among_features]), (TARGET, *model.features)
-    exists = stored_config(ledger).filter.existing
-    edges = [
-        {"source": source, "target": target, "weight": weight}
-        for target, column in zip(targets, weights.T.tolist(), strict=True)
-        for source, weight in exists(dict(zip(model.features, column, strict=True))).items()
-    ]
-    market = ledger.market
-    return {
-        "symbol": market.symbol,
-        "synthetic": market.synthetic,
-        "model": model_entry(stored),
-        "edges": edges,
-    }
+    def __init__(self, ledger: Ledger, *, trust_code: bool = False, provider: Provider | None = None) -> None:
+        self.ledger, self.config = ledger, stored_config(ledger.market)
+        self._trusted, self._provider = trust_code or provider is not None, provider
 
+    @cached_property
+    def plan(self) -> Plan:
+        if not self._trusted:
+            raise NeedsCodeError(TRUST_HINT)
+        return Plan.of(self.config, self._provider)
 
-def _decision_at(ledger: Ledger, when: Period) -> Decision:
-    """The first decision in a month or a day; for an instant, the last one made by then."""
-    trading, decided_at = ledger.trading(), TABLES[Decision].c.decided_at
-    found = ledger.first(Decision, decided_at >= when.start, decided_at < when.end)
-    if not found and when.start < trading.end + (
-        0 if ledger.market.trades_until else ledger.market.timeframe
-    ):
-        found = ledger.first(Decision, decided_at <= when.start, newest=True)
-    if not found:
-        raise InputError(
-            f"This run made no decision at {readable(when.start)}. "
-            f"It covers {readable(trading.start)} up to {readable(trading.end)} UTC."
+    @cached_property
+    def table(self) -> FeatureTable:
+        """Without trust, it has only the catalogue's features."""
+        shipped = [name for name, each in self.ledger.features().items() if name in FEATURES and not each.own]
+        whole = len(shipped) == len(self.ledger.features())
+        features = FeatureSet(shipped) if whole or not self._trusted else self.plan.panel.features
+        return FeatureTable.of(features, self.ledger.candles())
+
+    def models(self, stored: StoredModel) -> Models:
+        """Models whose inputs are all in `table`."""
+        state = json.loads(self.ledger.read(ModelState, hash=stored.hash)[0].state)
+        if own := {name for role in state.values() for name in role["features"]} - set(
+            self.table.features.names
+        ):
+            raise NeedsCodeError(f"The feature {min(own)} is the user's own code. {TRUST_HINT}")
+        try:
+            return restore(self.ledger, stored)
+        except NeedsCodeError as error:
+            if not self._trusted:
+                raise NeedsCodeError(f"{error} {TRUST_HINT}") from None
+        return restore_own(self.ledger, stored, self.plan, self.table)
+
+    def entry_at(self, when: Period) -> Entry:
+        """The decision at `when` with its explanations: the stored ones if it traded, or else fresh ones."""
+        ledger, decision = self.ledger, self.decision_at(when)
+        for order in ledger.read(Order, decided_at=decision.decided_at):
+            for trade in trade_entries(ledger, order_id=order.id):
+                return trade
+        explanations: list[Explanation] = []
+        try:
+            for stored in ledger.read(StoredModel, id=decision.model_id or 0):
+                own = self.plan.explainers if self._trusted and self.config.plugins.explainers else None
+                explainer = Explanations(self.config, self.table.features, own)
+                [explanations] = explainer.of([decision], self.table, self.models(stored), trained_on(stored))
+        except NeedsCodeError as error:
+            return untraded_entry(ledger, decision, ()) | {"not_recomputed": str(error)}
+        return untraded_entry(ledger, decision, explanations)
+
+    def graph_at(self, when: Period) -> dict[str, Any]:
+        """The whole causal graph of the model that decided at `when`."""
+        found, market = (
+            self.ledger.read(StoredModel, id=self.decision_at(when).model_id or 0),
+            self.ledger.market,
         )
-    return found
+        if not found or not json.loads(found[0].edges):
+            raise InputError("No causal model decided then, so there is no causal graph.")
+        edges = self.graph(found[0])
+        return {
+            "symbol": market.symbol,
+            "synthetic": market.synthetic,
+            "model": model_entry(found[0]),
+            "edges": edges,
+        }
+
+    def graph(self, stored: StoredModel) -> list[dict[str, Any]]:
+        columns, causal = {TARGET: json.loads(stored.edges)}, self.models(stored).causal
+        if isinstance(model := causal.model, LinearModel):
+            details, among = json.loads(stored.details), model.graph
+            if among is None:
+                rows = self.table.inputs(causal.layout, self.table.candles.settled_in(trained_on(stored)))
+                among = feature_graph(
+                    np.where(np.isnan(rows), model.mean, rows), details.get("graph", details)["alpha"]
+                )
+            for target, column in zip(model.features, among.T.tolist(), strict=True):
+                columns[target] = dict(zip(model.features, column, strict=True))
+        return [
+            {"source": source, "target": target, "weight": weight}
+            for target, column in columns.items()
+            for source, weight in self.config.filter.existing(column).items()
+        ]
+
+    def decision_at(self, when: Period) -> Decision:
+        """The first decision in a month or a day; for an instant, the last one made by then."""
+        ledger, decided_at = self.ledger, TABLES[Decision].c.decided_at
+        trading, found = (
+            ledger.trading(),
+            ledger.first(Decision, decided_at >= when.start, decided_at < when.end),
+        )
+        if not found and when.start < trading.end + (
+            0 if ledger.market.trades_until else ledger.market.timeframe
+        ):
+            found = ledger.first(Decision, decided_at <= when.start, newest=True)
+        if not found:
+            raise InputError(
+                f"This run made no decision at {readable(when.start)}. "
+                f"It covers {readable(trading.start)} up to {readable(trading.end)} UTC."
+            )
+        return found

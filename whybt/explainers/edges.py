@@ -6,7 +6,7 @@ from whybt.explainers.moment import Moment
 
 
 def explain_edges(moment: Moment) -> dict[str, Any]:
-    causal_filter, weights = moment.causal_filter, moment.model.edges()
+    causal_filter, weights = moment.causal_filter, moment.edges
     if not causal_filter.edges:
         return {"edges": [], "note": "This run has no causal filter."}
     needed = causal_filter.sources

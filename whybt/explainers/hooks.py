@@ -1,11 +1,13 @@
 """Runs the explainers, the built-in ones and a user's own, on a decision."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
 from pydantic import Field
 
+from whybt.arrays import Floats
 from whybt.errors import InputError
 from whybt.explainers.attributions import explain_shap
 from whybt.explainers.edges import explain_edges
@@ -13,10 +15,13 @@ from whybt.explainers.moment import Explainer, Moment
 from whybt.explainers.what_if import explain_what_if
 from whybt.jsontext import compact_json
 from whybt.market.candles import Candles
+from whybt.market.times import Period
 from whybt.settings import Settings
 from whybt.signals.causal_filter import CausalFilter
 from whybt.signals.features import FeatureSet, FeatureStream
-from whybt.signals.provider import Model
+from whybt.signals.panel import Models
+from whybt.signals.table import FeatureTable, Layout
+from whybt.signals.thresholds import RuleSettings
 
 
 class ExplainSettings(Settings):
@@ -46,31 +51,55 @@ class Outcome(NamedTuple):
     error: str | None
 
 
+class Case(NamedTuple):
+    """A decision to explain."""
+
+    decided_at: int
+    reason: str
+    level: float | None = None
+
+
 class Hooks:
-    """Explains decisions in order of time, carrying the indicators' state from each to the next."""
+    """Explains decisions. In order of time is fastest, as the indicators' state carries from each to the next."""
 
     def __init__(
-        self, explainers: Mapping[str, Explainer], features: FeatureSet, causal_filter: CausalFilter
+        self,
+        explainers: Mapping[str, Explainer],
+        features: FeatureSet,
+        causal_filter: CausalFilter,
+        rule: RuleSettings,
     ) -> None:
-        self._explainers, self._features, self._filter = explainers, features, causal_filter
-        self._stream: FeatureStream | None = None
-        self._streamed = 0
+        self._explainers, self._filter, self._rule = explainers, causal_filter, rule
+        self._stream = FeatureStream(features)
 
-    def explain(self, known: Candles, model: Model, reason: str, level: float | None = None) -> list[Outcome]:
-        """Explain the decision on the last of the `known` candles."""
-        stream = self._stream_after(known[:-1])
-        row = stream.peek(known[-1:].columns)[0]
-        row.flags.writeable = False
-        moment = Moment(known, self._features.names, row, stream.peek, model, self._filter, reason, level)
-        return [_attempt(name, explainer, moment) for name, explainer in self._explainers.items()]
+    def explain(
+        self, table: FeatureTable, models: Models, window: Period, cases: Sequence[Case]
+    ) -> list[list[Outcome]]:
+        """The outcomes for each of the decisions of `models`, which were trained on `window`."""
+        return [
+            [_attempt(name, explainer, moment) for name, explainer in self._explainers.items()]
+            for moment in self.moments(table, models, window, cases)
+        ]
 
-    def _stream_after(self, history: Candles) -> FeatureStream:
-        if self._stream is None or len(history) < self._streamed:
-            self._stream = FeatureStream(self._features, history)
-        else:
-            self._stream.skip(history[self._streamed :])
-        self._streamed = len(history)
-        return self._stream
+    def moments(
+        self, table: FeatureTable, models: Models, window: Period, cases: Sequence[Case]
+    ) -> Iterator[Moment]:
+        model, described = models.signal, table.features.described
+        background = cache(partial(table.background, model.layout, window))
+        shared = model, background, described, self._rule.thresholds(model.unit), models.edges, self._filter
+        for case in cases:
+            known = table.candles.known_at(case.decided_at)
+            [actual] = table.inputs(model.layout, slice(len(known) - 1, len(known)))
+            peek = partial(self._peek, known[:-1], model.layout, actual)
+            yield Moment(known, actual, peek, *shared, case.reason, case.level)
+
+    def _peek(self, history: Candles, layout: Layout, actual: Floats, alternatives: Candles) -> Floats:
+        rows = self._stream.peek(history, alternatives, layout.features)
+        if not layout.lookback:
+            return rows
+        windows = np.repeat(actual[None], len(rows), axis=0)
+        windows[:, -1] = rows
+        return windows
 
 
 def _attempt(name: str, explainer: Explainer, moment: Moment) -> Outcome:

@@ -6,6 +6,7 @@ signal changes or the score bends enough to hide a change between two samples.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -13,54 +14,55 @@ import numpy as np
 
 from whybt.arrays import Floats
 from whybt.explainers.moment import Moment
-from whybt.signals.provider import is_up
+from whybt.signals.thresholds import Thresholds
 
 # Both are fractions of the close: how exact an edge is, and the narrowest hidden change that is looked for.
 _PRECISION = 1e-7
 _RESOLUTION = 1e-5
 # A single bend can carry the score at most (change of slope x width) from a chord. The rest is margin.
 _CAUTION = 2.0
+_STOPS = ("stop_loss", "take_profit", "trailing_stop")
 
 
 def explain_what_if(moment: Moment, search_range: float, guarded: bool) -> dict[str, Any]:
-    """`guarded` says that a loss guard is set, which could sell at another close whatever the signal."""
-    candles = moment.candles
+    """`guarded` says that a guard or a stop is set, which could act at another close whatever the signal."""
+    candles, thresholds = moment.candles, moment.thresholds
     close, high, low, previous = candles.close[-1], candles.high[-1], candles.low[-1], candles.close[-2:][0]
 
     def score_at(closes: Floats) -> Floats:
-        alternatives = {
-            "open": np.full(len(closes), candles.open[-1]),
-            "high": np.maximum(closes, high),
-            "low": np.minimum(closes, low),
-            "close": closes,
-            "volume": np.full(len(closes), candles.volume[-1]),
-        }
+        copies = candles[np.full(len(closes), -1)]
+        alternatives = replace(
+            copies, high=np.maximum(closes, high), low=np.minimum(closes, low), close=closes
+        )
         return moment.model.score(moment.peek(alternatives))
 
     landmarks = np.array([high, low, np.nextafter(previous, 0), previous, np.nextafter(previous, np.inf)])
     landmarks = landmarks[np.abs(landmarks / close - 1) < search_range]
-    closes, scores = _trace(score_at, np.unique(np.append(close * _grid(search_range), landmarks)), close)
+    closes, scores = _trace(
+        score_at, np.unique(np.append(close * _grid(search_range), landmarks)), close, thresholds
+    )
     actual = int(closes.searchsorted(close))
-    same = is_up(scores) == is_up(scores)[actual]
+    signs = thresholds.signs(scores)
+    same = signs == signs[actual]
     below, back_below = _first_changes(closes[actual::-1], same[actual::-1].tolist())
     above, back_above = _first_changes(closes[actual:], same[actual:].tolist())
     explanation: dict[str, Any] = {
-        "signal": "up" if is_up(scores)[actual] else "down",
+        "signal": thresholds.direction(scores[actual]),
         "close": float(close),
         "close_band": [below, above],
         "same_again": [back_below, back_above],
         "search_range": search_range,
         "guarded": guarded,
-        "signal_decided": moment.reason in ("signal", "already_long", "already_flat"),
+        "signal_decided": moment.reason in ("signal", "already_long", "already_flat", "neutral"),
     }
     if moment.reason == "filter_closed":
-        weights, causal_filter = moment.model.edges(), moment.causal_filter
+        weights, causal_filter = moment.edges, moment.causal_filter
         explanation["rule_level"] = {
             "edge_threshold": causal_filter.edge_threshold,
             "weights": {source: weights[source] for source in sorted(causal_filter.sources)},
         }
     elif moment.level is not None:
-        explanation["rule_level"] = {"account_value": moment.level}
+        explanation["rule_level"] = {"close" if moment.reason in _STOPS else "account_value": moment.level}
     return explanation
 
 
@@ -71,34 +73,48 @@ def _grid(search_range: float) -> Floats:
     return np.concatenate([1 - offsets[::-1], [1.0], 1 + offsets])
 
 
-def _trace(score_at: Callable[[Floats], Floats], closes: Floats, close: float) -> tuple[Floats, Floats]:
+def _trace(
+    score_at: Callable[[Floats], Floats], closes: Floats, close: float, thresholds: Thresholds
+) -> tuple[Floats, Floats]:
     """Add closes until every change of signal lies between two that are all but equal."""
     scores = score_at(closes)
-    while extra := _closes_to_try(closes, scores, close):
+    while extra := _closes_to_try(closes, scores, close, thresholds):
         added = np.array(extra)
         closes, kept = np.unique(np.concatenate([closes, added]), return_index=True)
         scores = np.concatenate([scores, score_at(added)])[kept]
     return closes, scores
 
 
-def _closes_to_try(closes: Floats, scores: Floats, close: float) -> list[float]:
+def _closes_to_try(closes: Floats, scores: Floats, close: float, thresholds: Thresholds) -> list[float]:
     widths = closes[1:] - closes[:-1]
     wide = widths > _PRECISION * close
     # Across a jump there is no slope to speak of.
     slopes = np.where(wide, (scores[1:] - scores[:-1]) / widths, np.nan)
     bends = np.full(len(closes), np.nan)
     bends[1:-1] = np.abs(slopes[1:] - slopes[:-1])
-    margins, up = np.abs(scores), is_up(scores)
+    margins, signs = (
+        np.minimum(np.abs(scores - thresholds.entry), np.abs(scores - thresholds.exit)),
+        thresholds.signs(scores),
+    )
     in_reach = np.minimum(margins[1:], margins[:-1]) < _CAUTION * widths * np.fmax(bends[1:], bends[:-1])
-    changes = up[1:] != up[:-1]
+    changes = signs[1:] != signs[:-1]
+    doubtful = (changes & wide) | (in_reach & (widths > _RESOLUTION * close))
+    # Nothing is told of what lies beyond the place where the signal comes back.
+    actual = int(closes.searchsorted(close))
+    same = signs == signs[actual]
+    doubtful[: np.flatnonzero(same[:actual] & ~same[1 : actual + 1]).max(initial=0)] = False
+    doubtful[
+        actual + 1 + np.flatnonzero(same[actual + 1 :] & ~same[actual:-1]).min(initial=len(closes)) :
+    ] = False
 
     extra: list[float] = []
-    for cell in ((changes & wide) | (in_reach & (widths > _RESOLUTION * close))).nonzero()[0].tolist():
+    for cell in doubtful.nonzero()[0].tolist():
         left, width = float(closes[cell]), float(widths[cell])
         shares = [0.25, 0.5, 0.75]
         if changes[cell]:
-            # Bracket where the chord crosses zero, loosely and tightly. This saves most rounds of bisection.
-            root = float(margins[cell] / (margins[cell] + margins[cell + 1]))
+            # Bracket where the chord crosses the threshold, loosely and tightly. This saves most rounds of bisection.
+            level = thresholds.entry if max(signs[cell], signs[cell + 1]) > 0 else thresholds.exit
+            root = float((level - scores[cell]) / (scores[cell + 1] - scores[cell]))
             tight = 0.4 * _PRECISION * close / width
             shares += [root - 0.01, root - tight, root + tight, root + 0.01]
         extra += [left + share * width for share in shares if 0 < share < 1]

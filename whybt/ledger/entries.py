@@ -1,68 +1,79 @@
 """Trades and decisions as users see them: joined records in plain JSON values."""
 
+import heapq
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
 
-from whybt.ledger.reader import Ledger
+from whybt.ledger.reader import Ledger, R
 from whybt.ledger.records import Decision, Explanation, Fill, Order, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
 from whybt.market.times import iso
+from whybt.signals.thresholds import Thresholds
 
 Entry = dict[str, Any]
 
 
 def trade_entries(ledger: Ledger, **fill_fields: object) -> list[Entry]:
     """Every trade, or those whose fill has the given field values."""
-    fills = ledger.read(Fill, **fill_fields)
-    if not fills:
-        return []
-    order_ids = TABLES[Order].c.id.between(fills[0].order_id, fills[-1].order_id)
-    orders = {order.id: order for order in ledger.read(Order, order_ids)}
-    span = orders[fills[0].order_id].decided_at, orders[fills[-1].order_id].decided_at
-    decided = TABLES[Decision].c
-    traded = ledger.read(Decision, decided.decided_at.between(*span), decided.action != "hold")
-    decisions = {decision.decided_at: decision for decision in traded}
-    explanations = defaultdict(list)
-    for each in ledger.read(Explanation, TABLES[Explanation].c.decided_at.between(*span)):
-        explanations[each.decided_at].append(each)
-    used = TABLES[StoredModel].c.id.between(traded[0].model_id, traded[-1].model_id)
-    models = {model.id: model_entry(model) for model in ledger.read(StoredModel, used)}
+    entries = [
+        entry for view in ledger.by_symbol() for entry in _trades(view, view.read(Fill, **fill_fields))
+    ]
+    return sorted(entries, key=itemgetter("id"))
 
-    entries = []
+
+def _trades(ledger: Ledger, fills: list[Fill]) -> Iterator[Entry]:
+    if not fills:
+        return
+    orders = {order.id: order for order in _spanning(ledger, Order, "id", [each.order_id for each in fills])}
+    times = [order.decided_at for order in orders.values()]
+    traded = _spanning(ledger, Decision, "decided_at", times, TABLES[Decision].c.action != "hold")
+    decisions, explanations = {decision.decided_at: decision for decision in traded}, defaultdict(list)
+    for each in _spanning(ledger, Explanation, "decided_at", times):
+        explanations[each.decided_at].append(each)
+    models = _models(_spanning(ledger, StoredModel, "id", [each.model_id or 0 for each in traded]))
     for fill in fills:
         order = orders[fill.order_id]
         decision = decisions[order.decided_at]
-        entries.append(
-            {"id": fill.id, **_decision_fields(ledger, decision), "filled_at": iso(fill.filled_at)}
-            | {"side": order.side, "fee_currency": fill.fee_currency}
+        model = models[decision.model_id]
+        yield (
+            {"id": fill.id, **_decision_fields(ledger, decision, model), "filled_at": iso(fill.filled_at)}
+            | {"side": fill.side, "fee_currency": fill.fee_currency}
             | {name: float(getattr(fill, name)) for name in _AMOUNTS}
-            | {"client_id": order.client_id, "receipt": fill.receipt and json.loads(fill.receipt)}
-            | {"model": models[decision.model_id]}
+            | {
+                "order_id": order.id,
+                "order_kind": order.kind,
+                "order_price": order.price and float(order.price),
+            }
+            | {"parent_order_id": order.parent_id, "client_id": order.client_id}
+            | {"receipt": fill.receipt and json.loads(fill.receipt), "model": model}
             | _explanation_fields(explanations[decision.decided_at])
         )
-    return entries
 
 
 def decision_entries(ledger: Ledger) -> Iterator[Entry]:
-    # Read first, since a running bot may add a model and its decision in between.
-    decisions = ledger.read(Decision)
-    hashes = {model.id: model.hash for model in ledger.read(StoredModel)}
-    for decision in decisions:
-        yield _decision_fields(ledger, decision) | {"model": hashes[decision.model_id]}
+    def of_symbol(view: Ledger) -> Iterator[Entry]:
+        # Read first, since a running bot may add a model and its decision in between.
+        decisions, models = view.read(Decision), _models(view.read(StoredModel))
+        for decision in decisions:
+            model = models[decision.model_id]
+            yield _decision_fields(view, decision, model) | {"model": model and model["hash"]}
+
+    return heapq.merge(*map(of_symbol, ledger.by_symbol()), key=itemgetter("decided_at"))
 
 
 def untraded_entry(ledger: Ledger, decision: Decision, explanations: Iterable[Explanation]) -> Entry:
     """A decision that led to no fill. `unfilled` is the cause if it did place an order."""
     orders = ledger.read(Order, decided_at=decision.decided_at)
     causes = [each.cause for order in orders[-1:] for each in ledger.read(Unfilled, order_id=order.id)]
-    [model] = ledger.read(StoredModel, id=decision.model_id)
+    model = _models(ledger.read(StoredModel, id=decision.model_id or 0))[decision.model_id]
     return (
-        _decision_fields(ledger, decision)
-        | {"unfilled": causes[0] if causes else "pending" if orders else None, "model": model_entry(model)}
+        _decision_fields(ledger, decision, model)
+        | {"unfilled": causes[0] if causes else "pending" if orders else None, "model": model}
         | _explanation_fields(explanations)
     )
 
@@ -70,8 +81,10 @@ def untraded_entry(ledger: Ledger, decision: Decision, explanations: Iterable[Ex
 def reason_counts(ledger: Ledger) -> dict[str, Entry]:
     """How many decisions had each reason, and when the first was."""
     decided = TABLES[Decision].c
-    query = sa.select(decided.reason, sa.func.count(), sa.func.min(decided.decided_at)).group_by(
-        decided.reason
+    query = (
+        sa.select(decided.reason, sa.func.count(), sa.func.min(decided.decided_at))
+        .where(ledger.scope(Decision))
+        .group_by(decided.reason)
     )
     return {
         reason: {"count": count, "first": iso(first)} for reason, count, first in sorted(ledger.fetch(query))
@@ -84,23 +97,39 @@ def model_entry(model: StoredModel) -> Entry:
         "trained_from": iso(model.trained_from),
         "trained_until": iso(model.trained_until),
         "rows": model.rows,
-        "alpha": model.alpha,
+        **json.loads(model.details),
     }
 
 
 _AMOUNTS = ("price", "quantity", "value", "fee", "other_fees", "cash_after", "position_after")
 
 
-def _decision_fields(ledger: Ledger, decision: Decision) -> Entry:
+def _spanning(
+    ledger: Ledger, kind: type[R], name: str, values: list[int], *where: sa.ColumnElement[bool]
+) -> list[R]:
+    return ledger.read(kind, TABLES[kind].c[name].between(min(values), max(values)), *where)
+
+
+def _models(stored: Iterable[StoredModel]) -> dict[int | None, Entry | None]:
+    return {None: None, **{model.id: model_entry(model) for model in stored}}
+
+
+def _decision_fields(ledger: Ledger, decision: Decision, model: Entry | None) -> Entry:
+    score = decision.score
     return {
         "symbol": decision.symbol,
         "synthetic": ledger.market.synthetic,
         "decided_at": iso(decision.decided_at),
         "action": decision.action,
         "reason": decision.reason,
-        "score": decision.score,
+        "score": score,
+        "signal": Thresholds(**model["thresholds"]).direction(score) if model and score is not None else None,
         "filter_open": decision.filter_open,
+        "close": decision.close,
         "account_value": decision.value,
+        "level": decision.level,
+        "volatility": decision.volatility,
+        "share": decision.share,
     }
 
 

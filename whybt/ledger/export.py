@@ -15,22 +15,35 @@ Format = Literal["jsonl", "csv", "parquet"]
 
 # So that a run without trades still gives a table with the columns that scripts rely on.
 _TRADE_COLUMNS = (
-    *("id", "symbol", "synthetic", "decided_at", "action", "reason", "score", "filter_open"),
+    *(
+        "id",
+        "symbol",
+        "synthetic",
+        "decided_at",
+        "action",
+        "reason",
+        "score",
+        "signal",
+        "filter_open",
+        "close",
+    ),
     *(
         "account_value",
+        "level",
+        "volatility",
+        "share",
         "filled_at",
         "side",
         "fee_currency",
         "price",
         "quantity",
-        "value",
-        "fee",
-        "other_fees",
     ),
-    *("cash_after", "position_after", "client_id", "receipt", "model"),
-    *("shap", "what_if", "edges", "edges_note", "custom", "failed"),
+    *("value", "fee", "other_fees", "cash_after", "position_after", "order_id", "order_kind", "order_price"),
+    *("parent_order_id", "client_id", "receipt", "model", "shap", "what_if", "edges", "edges_note", "custom"),
+    "failed",
 )
 _TIMES = ("decided_at", "filled_at")
+_OPTIONAL_NUMBERS = ["score", "level", "volatility", "share", "order_price"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -60,16 +73,16 @@ def _table(entries: list[Entry], *, parse_times: bool) -> "pd.DataFrame":
     table = pd.DataFrame(entries, columns=None if entries else list(_TRADE_COLUMNS))
     for name in table.columns.intersection(list(_TIMES)) if parse_times else ():
         table[name] = pd.to_datetime(table[name], utc=True, format="ISO8601")
-    return table
+    return table.astype(dict.fromkeys(table.columns.intersection(_OPTIONAL_NUMBERS), float))
 
 
 def _flatten(entry: Entry, prefix: str = "") -> Entry:
-    """Nested keys joined by dots. A band becomes two columns; edges and users' own answers, JSON text."""
+    """Nested keys joined by dots. A band becomes two columns; lists and users' own answers, JSON text."""
     flat: Entry = {}
     for key, value in entry.items():
         if key in ("close_band", "same_again"):
             value = dict(zip(("low", "high"), value, strict=True))
-        if key in ("edges", "custom", "failed", "receipt"):
+        if key in ("edges", "custom", "failed", "receipt") or isinstance(value, list):
             flat[prefix + key] = compact_json(value)
         elif isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")

@@ -1,20 +1,23 @@
 """Read-only access to a ledger, also while a paper run is writing it."""
 
 import heapq
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from itertools import starmap
 from typing import Any, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
 
-from whybt.errors import InputError
+from whybt.errors import InputError, suggest
 from whybt.ledger.location import Store, first_line
 from whybt.ledger.records import Candle, Header, Market, Record
 from whybt.ledger.schema import REVISION, TABLES, chain_end
 from whybt.market.candles import FIELDS, Candles
 from whybt.market.times import Period
+from whybt.signals.catalogue import Feature
 
 R = TypeVar("R", bound=Record)
 
@@ -23,6 +26,8 @@ _IDENTITY = sa.select(TABLES[Market].c.digest).order_by("seq").limit(1)
 
 
 class Ledger:
+    """A whole run, or through `of`, one of its symbols."""
+
     def __init__(self, store: Store) -> None:
         if store.path and not store.path.is_file():
             if any(store.path.parent.glob(f"{store.path.name}.*.partial")):
@@ -35,8 +40,49 @@ class Ledger:
             raise InputError(
                 f"The run at {store} has ledger format {revisions}, from a newer whybt. Upgrade."
             )
-        self.header, self.market = self.read(Header)[0], self.read(Market)[0]
+        self._symbol: str | None = None
+        self.header, self.markets = self.read(Header)[0], self.read(Market)
         self._identity = self.fetch(_IDENTITY)[0].digest
+
+    @property
+    def market(self) -> Market:
+        if len(self.markets) > 1:
+            symbols = ", ".join(each.symbol for each in self.markets)
+            raise InputError(f"This run has several symbols. Choose one of {symbols} with --symbol.")
+        return self.markets[0]
+
+    @property
+    def synthetic(self) -> bool:
+        return any(each.synthetic for each in self.markets)
+
+    def of(self, symbol: str) -> "Ledger":
+        view = copy(self)
+        view.markets = [each for each in self.markets if each.symbol == symbol.upper()]
+        if not view.markets:
+            raise InputError(
+                f"This run has no {symbol}. {suggest(symbol, (each.symbol for each in self.markets))}"
+            )
+        view._symbol = view.market.symbol
+        return view
+
+    def by_symbol(self) -> list["Ledger"]:
+        return [self.of(each.symbol) for each in self.markets] if len(self.markets) > 1 else [self]
+
+    def features(self) -> dict[str, Feature]:
+        """The description of each feature, as it was when the run was made."""
+        return {
+            each["name"]: Feature(**each) for market in self.markets for each in json.loads(market.features)
+        }
+
+    def scope(self, kind: type[Record]) -> sa.ColumnElement[bool]:
+        """The condition for this view's records of a kind."""
+        columns = TABLES[kind].c
+        if not self._symbol or "symbol" not in columns:
+            return sa.true()
+        return sa.or_(
+            columns.symbol == self._symbol,
+            columns.symbol.is_(None) if columns.symbol.nullable else sa.false(),
+        )
 
     def head(self) -> str:
         """The digest of the newest record."""
@@ -46,35 +92,45 @@ class Ledger:
         """From the first decision time to the last close that the run has seen."""
         newest = self.first(Candle, newest=True)
         last_close = newest.time + self.market.timeframe if newest else self.market.trades_from
-        finished = self.header.mode == "replay" and self.market.trades_until
+        finished = self.header.mode in ("replay", "plugin") and self.market.trades_until
         return Period(self.market.trades_from, finished or max(last_close, self.market.trades_from))
 
-    def read(self, kind: type[R], *where: sa.ColumnElement[bool], **equal: object) -> list[R]:
+    def read(self, kind: type[R], /, *where: sa.ColumnElement[bool], **equal: object) -> list[R]:
         """The records of one kind in the order written, narrowed by conditions or by field values."""
-        return list(starmap(kind, self.fetch(_select(kind).where(*where).filter_by(**equal).order_by("seq"))))
+        return list(
+            starmap(kind, self.fetch(self._select(kind).where(*where).filter_by(**equal).order_by("seq")))
+        )
 
     def first(self, kind: type[R], *where: sa.ColumnElement[bool], newest: bool = False) -> R | None:
-        query = _select(kind).where(*where).order_by(sa.desc("seq") if newest else "seq").limit(1)
+        query = self._select(kind).where(*where).order_by(sa.desc("seq") if newest else "seq").limit(1)
         return next(starmap(kind, self.fetch(query)), None)
 
     def in_order(self, *kinds: type[Record]) -> Iterator[Record]:
         """The records of several kinds as they were written."""
 
         def numbered(connection: sa.Connection, kind: Any) -> Iterator[tuple[int, Record]]:
-            query = _select(kind).add_columns(TABLES[kind].c.seq).order_by("seq")
+            query = self._select(kind).add_columns(TABLES[kind].c.seq).order_by("seq")
             return ((row[-1], kind(*row[:-1])) for row in connection.execute(query))
 
         with self._reading() as connection:
             for _, record in heapq.merge(*(numbered(connection, kind) for kind in kinds)):
                 yield record
 
-    def columns(self, kind: type[Record], *names: str) -> list[Any]:
+    def columns(
+        self, kind: type[Record], *names: str, where: Sequence[sa.ColumnElement[bool]] = ()
+    ) -> list[Any]:
         """Whole columns as arrays, without a record in memory for each row."""
         table = TABLES[kind]
         types = np.dtype([(name, table.c[name].type.python_type) for name in names])
         with self._reading() as connection:
             rows = np.fromiter(
-                map(tuple, connection.execute(sa.select(*table.c[names]).order_by("seq"))), types
+                map(
+                    tuple,
+                    connection.execute(
+                        sa.select(*table.c[names]).where(self.scope(kind), *where).order_by("seq")
+                    ),
+                ),
+                types,
             )
         return [np.ascontiguousarray(rows[name]) for name in names]
 
@@ -98,6 +154,5 @@ class Ledger:
                 "whybt ledger, or damaged."
             ) from None
 
-
-def _select(kind: Any) -> sa.Select[Any]:
-    return sa.select(*TABLES[kind].c[kind._fields])
+    def _select(self, kind: Any) -> sa.Select[Any]:
+        return sa.select(*TABLES[kind].c[kind._fields]).where(self.scope(kind))

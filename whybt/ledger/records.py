@@ -13,6 +13,13 @@ Reason = Literal[
     "filter_closed",
     "already_long",
     "already_flat",
+    "neutral",
+    "own_strategy",
+    "stop_loss",
+    "take_profit",
+    "trailing_stop",
+    "stopped_out",
+    "too_volatile",
     "below_minimum",
     "max_drawdown",
     "daily_loss",
@@ -23,20 +30,22 @@ Reason = Literal[
     "missed",
     "unresolved_order",
 ]
-ROUTINE_REASONS = ("signal", "already_long", "already_flat", "filter_closed")
-Mode = Literal["replay", "paper", "rehearsal"]
+SIGNAL_REASONS = ("signal", "already_long", "already_flat", "neutral")
+ROUTINE_REASONS = (*SIGNAL_REASONS, "filter_closed", "own_strategy")
+STOPS = ("stop_loss", "take_profit", "trailing_stop")
+# A plugin run is a replay in a user's own Cerebro.
+Mode = Literal["replay", "plugin", "paper", "rehearsal"]
 CommandName = Literal["halt", "resume", "flatten", "settle"]
 
 
 class Header(NamedTuple):
     mode: Mode
     created_at: int
-    settings: Json
     versions: Json
 
 
 class Market(NamedTuple):
-    """A symbol's data, and the decision times that the run covers. A live run has no end."""
+    """A symbol's data, settings and features, and the decision times that the run covers. A live run has no end."""
 
     symbol: str
     timeframe: int
@@ -46,6 +55,8 @@ class Market(NamedTuple):
     synthetic: bool
     notes: Json
     rules: Json
+    settings: Json
+    features: Json
 
 
 def market_rules(market: Market) -> MarketRules:
@@ -63,7 +74,10 @@ class Candle(NamedTuple):
 
 
 class StoredModel(NamedTuple):
-    """A model fitted on rows decided from `trained_from`, whose labels were known by `trained_until`."""
+    """A model fitted on rows decided from `trained_from`, whose labels were known by `trained_until`.
+
+    `edges` are those of the causal graph into the target. The numbers are in the `ModelState` of its hash.
+    """
 
     symbol: str
     id: int
@@ -73,29 +87,41 @@ class StoredModel(NamedTuple):
     trained_from: int
     trained_until: int
     rows: int
-    alpha: float
-    validation_return: float | None
+    details: Json
+    edges: Json
+
+
+class ModelState(NamedTuple):
+    symbol: str
+    hash: str
     state: Json
 
 
 class Decision(NamedTuple):
-    """`value` is the account's at the close. `level` is the value at which a loss guard tripped."""
+    """`value` is the account's at the close. `level` is a tripped loss guard's value, or a tripped stop's price.
+
+    `share` is the part of the cash that a buy was to spend. Only a user's own strategy decides with no model.
+    """
 
     symbol: str
     decided_at: int
-    model_id: int
-    score: float
+    model_id: int | None
+    score: float | None
     filter_open: bool
+    volatility: float | None
     action: Action
     reason: Reason
+    close: float
     value: float
-    level: float | None
+    level: float | None = None
+    share: float | None = None
 
 
 class Order(NamedTuple):
-    """A market order for a `quantity` of the base asset, or one to `spend` an amount of the quote asset.
+    """An order for a `quantity` of the base asset, or one to `spend` an amount of the quote asset.
 
-    `other_cash` and `other_position` are what the venue's account held then, beyond the run's own.
+    `other_cash` and `other_position` are what the venue's account held then, beyond the run's own. Only a
+    user's own strategy places other kinds than market orders, or a bracket, whose exits name their parent.
     """
 
     symbol: str
@@ -107,19 +133,24 @@ class Order(NamedTuple):
     client_id: str | None = None
     other_cash: Decimal | None = None
     other_position: Decimal | None = None
+    kind: str = "market"
+    price: Decimal | None = None
+    parent_id: int | None = None
 
 
 class Fill(NamedTuple):
     """`quantity` of the base asset changed hands for `value` of the quote asset, both before the fee.
 
-    `fee` came out of the asset received. Fees in any other asset, such as BNB, came from outside the run's
-    budget: `other_fees` is their worth in the quote asset, and `receipt`, the venue's report, lists them.
+    `fee` came out of the asset received, or with a user's own broker, out of the cash. Fees in any other
+    asset, such as BNB, came from outside the run's budget: `other_fees` is their worth in the quote asset, and
+    `receipt`, the venue's report, lists them.
     """
 
     symbol: str
     id: int
     order_id: int
     filled_at: int
+    side: Side
     price: Decimal
     quantity: Decimal
     value: Decimal
@@ -140,7 +171,14 @@ class Unfilled(NamedTuple):
     symbol: str
     order_id: int
     cause: Literal[
-        "below_minimum", "no_next_candle", "deferred", "rejected", "expired", "not_placed", "unresolved"
+        "below_minimum",
+        "no_next_candle",
+        "deferred",
+        "rejected",
+        "expired",
+        "not_placed",
+        "unresolved",
+        "cancelled",
     ]
     detail: str | None = None
 
@@ -167,10 +205,13 @@ class Explanation(NamedTuple):
 
 
 class Event(NamedTuple):
+    """One with no symbol concerns the whole run."""
+
     at: int
-    kind: Literal["started", "stopped", "finished", "unresolved", "ignored"] | CommandName
+    kind: Literal["started", "stopped", "finished", "unresolved", "ignored", "late_fit"] | CommandName
     command_id: int | None = None
     detail: str | None = None
+    symbol: str | None = None
 
 
 Record = (
@@ -178,6 +219,7 @@ Record = (
     | Market
     | Candle
     | StoredModel
+    | ModelState
     | Decision
     | Order
     | Fill

@@ -51,6 +51,7 @@ TABLES = dict(
         _table("markets", records.Market, "symbol"),
         _table("candles", records.Candle, "symbol", "time"),
         _table("models", records.StoredModel, "symbol", "id"),
+        _table("model_states", records.ModelState, "symbol", "hash"),
         _table("decisions", records.Decision, "symbol", "decided_at"),
         _table("orders", records.Order, "id"),
         _table("fills", records.Fill, "id"),

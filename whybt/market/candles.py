@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whybt.arrays import Bools, Floats, Ints
+from whybt.arrays import Bools, Floats, Ints, appended
 from whybt.market.times import Period
 
 if TYPE_CHECKING:
@@ -39,8 +39,14 @@ class Candles:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, rows: slice) -> "Candles":
+    def __getitem__(self, rows: slice | Ints) -> "Candles":
         return Candles(self.timeframe, self.time[rows], *[column[rows] for column in self.columns.values()])
+
+    def followed_by(self, more: "Candles") -> "Candles":
+        pairs: Any = zip(
+            (self.time, *self.columns.values()), (more.time, *more.columns.values()), strict=True
+        )
+        return Candles(self.timeframe, *[np.append(*pair) for pair in pairs])
 
     @property
     def columns(self) -> dict[str, Floats]:
@@ -68,10 +74,10 @@ class Candles:
         ).tolist()
         return slice(first, stop)
 
-    def settled_in(self, period: Period) -> slice:
-        """The candles decided in `period` whose next candle has closed by the period's end."""
+    def settled_in(self, period: Period, horizon: int = 1) -> slice:
+        """The candles decided in `period` whose next `horizon` candles have closed by the period's end."""
         first = self.decided_in(period).start
-        return slice(first, max(first, self.closed_by(period.end) - 1))
+        return slice(first, max(first, self.closed_by(period.end) - horizon))
 
     def rose(self, rows: slice) -> Bools:
         """The label of each of `rows`: whether the next close is above its own."""
@@ -107,10 +113,6 @@ class GrowingCandles:
         size, total = len(self.candles), len(self.candles) + len(more)
         if not more:
             return
-        if total > len(self._buffers[0]):
-            self._buffers = [
-                np.append(each[:size], np.empty(total // 4 + len(more), each.dtype)) for each in self._buffers
-            ]
-        for buffer, column in zip(self._buffers, (more.time, *more.columns.values()), strict=True):
-            buffer[size:total] = column
+        columns = (more.time, *more.columns.values())
+        self._buffers = [appended(each, size, new) for each, new in zip(self._buffers, columns, strict=True)]
         self.candles = Candles(more.timeframe, *(buffer[:total] for buffer in self._buffers))

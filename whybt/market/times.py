@@ -11,6 +11,7 @@ MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 WEEK = 7 * DAY
+YEAR = 365.25 * DAY
 FIRST_MONDAY = 4 * DAY
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -44,8 +44,8 @@ class News:
     ) -> None:
         self._store, self._log, self._apprise, self._sender = store, log, apprise, sender
         self._routine, self._note = routine, partial(log.log, routine)
-        self._last_reason: str | None = None
-        self._alerted = False
+        self._last_reasons: dict[str, str] = {}
+        self._alerted: dict[str, bool] = {}
 
     def __call__(self, item: Record | Trouble) -> None:
         # A failure to tell must not stop the trading.
@@ -63,13 +63,13 @@ class News:
         match item:
             case Decision():
                 self._note(
-                    f"{readable(item.decided_at)}: {item.action} ({item.reason}), score {item.score:+.4f}"
+                    f"{item.symbol} {readable(item.decided_at)}: {item.action} ({item.reason}), score {item.score:+.4f}"
                 )
-                if item.reason in _LIMITS and item.reason != self._last_reason:
+                if item.reason in _LIMITS and item.reason != self._last_reasons.get(item.symbol):
                     self.alert(
-                        f"The {item.reason} guard tripped at {item.value:,.2f}. {_LIMITS[item.reason]}"
+                        f"The {item.reason} guard of {item.symbol} tripped at {item.value:,.2f}. {_LIMITS[item.reason]}"
                     )
-                self._last_reason = item.reason
+                self._last_reasons[item.symbol] = item.reason
             case StoredModel():
                 self._note(
                     f"Fitted model {item.hash[:12]}, which decides until {readable(item.decides_until)}."
@@ -89,16 +89,20 @@ class News:
             case Event(kind="unresolved"):
                 settle = f"whybt settle {shlex.quote(str(self._store))}"
                 self.alert(
-                    f"The order with client id {item.detail} is unresolved, so trading is halted. The run keeps "
-                    f"looking for it. If you know its outcome, give it with {settle}.",
+                    f"The order with client id {item.detail} is unresolved, so {item.symbol} is halted. "
+                    f"The run keeps looking for it. If you know its outcome, give it with {settle}.",
                     "ERROR",
+                )
+            case Event(kind="late_fit"):
+                self.alert(
+                    f"The {item.symbol} model of {item.detail} is late. The previous one decides until it is fitted."
                 )
             case Event():
                 self.alert(_EVENTS.get(item.kind) or f"A command was ignored. {item.detail}", self._routine)
             case Trouble():
                 text = f"Waiting: {item.message}." if item.message else "No longer waiting."
-                (self.alert if item.lasting != self._alerted else self._note)(text)
-                self._alerted = item.lasting
+                (self.alert if item.lasting != self._alerted.get(item.symbol, False) else self._note)(text)
+                self._alerted[item.symbol] = item.lasting
 
     def _send(self, text: str) -> None:
         if not self._apprise.notify(title=f"whybt {self._store}", body=text, body_format="text"):

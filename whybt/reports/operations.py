@@ -3,10 +3,23 @@
 from collections.abc import Sequence
 from typing import Any
 
-from whybt.reports.terminal import SYNTHETIC, amount, moment, table
+from whybt.reports.terminal import SYNTHETIC, amount, moment, number, table
 
 
 def status_text(status: dict[str, Any]) -> str:
+    where = f" on the {status['venue']} venue" if status["venue"] else ""
+    lines = [f"{status['symbol']} {status['mode']} run{where}: {status['state']}"]
+    if "symbols" in status:
+        for symbol, part in status["symbols"].items():
+            lines += [symbol, *_holdings(part)]
+        lines.append("Together: value {value:,.2f}, profit {profit:+,.2f} ({return:+.2%})".format(**status))
+    else:
+        lines += _holdings(status)
+    lines += [f"Heartbeat at {moment(status['heartbeat'])} UTC."] if status["heartbeat"] else []
+    return "\n".join([SYNTHETIC] * status["synthetic"] + lines + status["problems"])
+
+
+def _holdings(status: dict[str, Any]) -> list[str]:
     base, quote = status["symbol"].split("/")
     last, order = status["last_decision"], status["open_order"]
     rows = {
@@ -19,12 +32,8 @@ def status_text(status: dict[str, Any]) -> str:
         "Open order": order
         and f"{order['id']}: {order['side']} with {order['amount']} {quote if order['side'] == 'buy' else base}, "
         f"client id {order['client_id']}",
-        "Heartbeat": status["heartbeat"] and f"{moment(status['heartbeat'])} UTC",
     }
-    where = f" on the {status['venue']} venue" if status["venue"] else ""
-    lines = [f"{status['symbol']} {status['mode']} run{where}: {status['state']}"]
-    lines += table([(label, text) for label, text in rows.items() if text], "<<")
-    return "\n".join([SYNTHETIC] * status["synthetic"] + lines + status["problems"])
+    return table([(label, text) for label, text in rows.items() if text], "<<")
 
 
 def preflight_text(checks: Sequence[dict[str, Any]]) -> str:
@@ -34,6 +43,8 @@ def preflight_text(checks: Sequence[dict[str, Any]]) -> str:
 
 
 def diff_text(found: dict[str, Any]) -> str:
+    if "symbols" in found:
+        return "\n\n".join(f"{symbol}\n{diff_text(each)}" for symbol, each in found["symbols"].items())
     span = f"{found['decisions']:,} decisions from {moment(found['first'])} to {moment(found['last'])} UTC"
     if parting := found["first_difference"]:
         lines = [
@@ -54,4 +65,6 @@ def diff_text(found: dict[str, Any]) -> str:
 
 
 def _decision_row(name: str, decision: dict[str, Any] | None) -> tuple[str, str]:
-    return name, "{action} ({reason}), score {score:+.9f}".format(**decision) if decision else "no decision"
+    return name, "{action} ({reason}), score ".format(**decision) + number(
+        decision["score"], "+.9f"
+    ) if decision else "no decision"

@@ -1,12 +1,13 @@
 """One decision, told as a short answer to a trader."""
 
 import textwrap
+from collections.abc import Mapping
 
 from whybt.jsontext import compact_json
 from whybt.ledger.entries import Entry
+from whybt.ledger.records import STOPS
 from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
-from whybt.signals.catalogue import FEATURES
-from whybt.signals.provider import is_up
+from whybt.signals.catalogue import Feature
 
 _WIDTH = 100
 _UNFILLED = {
@@ -17,12 +18,18 @@ _UNFILLED = {
     "expired": "it expired with nothing filled",
     "not_placed": "it never reached the venue",
     "unresolved": "the venue was reset before its outcome was known",
+    "cancelled": "it was cancelled",
     "pending": "its outcome is not known yet",
 }
 _RULES = {
     "filter_closed": "The causal filter was closed",
     "max_drawdown": "The account had reached its drawdown limit",
     "daily_loss": "The account had reached its daily loss limit",
+    "stop_loss": "The close had reached the stop-loss",
+    "take_profit": "The close had reached the take-profit",
+    "trailing_stop": "The close had reached the trailing stop",
+    "stopped_out": "A stop had closed the last position, and the signal had been up ever since",
+    "too_volatile": "The market was too volatile to buy",
     "flatten": "The operator had asked to flatten",
     "halted": "The operator had halted the run",
     "stale_data": "The candle was too old to buy on",
@@ -33,16 +40,19 @@ _RULES = {
 }
 
 
-def tell(entry: Entry) -> str:
+def tell(entry: Entry, features: Mapping[str, Feature]) -> str:
     parts = [
         [SYNTHETIC] if entry["synthetic"] else [],
         _headline(entry),
         _paragraph("Why", _why(entry)),
-        _drivers(entry),
+        _paragraph("Size", _size(entry)),
+        _drivers(entry, features),
+        _paragraph("Members", _votes(entry)),
         _paragraph("What if", _what_if(entry)),
         _paragraph("Edges", _edges(entry)),
         *(_paragraph(name, compact_json(answer)) for name, answer in entry["custom"].items()),
         *(_paragraph(name, f"This explainer failed: {error}") for name, error in entry["failed"].items()),
+        _paragraph("Not recomputed", entry.get("not_recomputed", "")),
         _paragraph("Model", _model(entry["model"])),
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
@@ -71,7 +81,13 @@ def _headline(entry: Entry) -> list[str]:
     if "id" not in entry:
         return [f"No trade in {entry['symbol']} at {decided} UTC."]
     filled = "the next open" if entry["filled_at"] == entry["decided_at"] else moment(entry["filled_at"])
-    return [_fill(entry), f"Decided at {decided} UTC and filled at {filled}."]
+    price = f" at {amount(entry['order_price'])}" if entry["order_price"] else ""
+    bracket = (
+        f", an exit of the bracket of order {entry['parent_order_id']}" if entry["parent_order_id"] else ""
+    )
+    order = f"It was a {entry['order_kind']} order{price}{bracket}." * (entry["order_kind"] != "market")
+    filled = moment(entry["filled_at"]) if order else filled
+    return [_fill(entry), f"Decided at {decided} UTC and filled at {filled}. {order}".rstrip()]
 
 
 def _fill(trade: Entry) -> str:
@@ -86,60 +102,124 @@ def _fill(trade: Entry) -> str:
     return f"Trade {trade['id']}: {verb} {size}, fee {fees}.{in_part}"
 
 
+def strength(entry: Entry) -> str:
+    """The score in a few characters: a chance, a forecast return or a margin."""
+    model, score = entry["model"], entry["score"]
+    if not model or model["provider"] == "buy_and_hold":
+        return ""
+    return (
+        chance(score)
+        if model["unit"] == "log-odds"
+        else f"{score:+.3%}"
+        if model["unit"] == "return"
+        else f"{score:+.3g}"
+    )
+
+
+def _signal(entry: Entry) -> str:
+    model, figure = entry["model"], strength(entry)
+    if not figure:
+        return "up, as this provider's always is"
+    when = "next" if model["horizon"] == 1 else f"{model['horizon']} candles on"
+    meaning = {
+        "log-odds": f"a {figure} chance of {model.get('event', f'a higher close {when}')}",
+        "return": f"a forecast return of {figure} to the close {when}",
+        "margin": f"a margin of {figure}",
+    }
+    return f"{entry['signal']}, {meaning[model['unit']]}"
+
+
 def _why(entry: Entry) -> str:
-    score, reason = entry["score"], entry["reason"]
-    signal = f"{'up' if is_up(score) else 'down'}, a {chance(score)} chance of a higher close next"
-    if not entry["model"]["alpha"]:
-        signal = "up, as this provider's always is"
-    if reason in _RULES:
-        level = ((entry["what_if"] or {}).get("rule_level") or {}).get("account_value")
-        rule = _RULES[reason] + (f", a value of {amount(level)}" if level else "")
+    reason = entry["reason"]
+    if reason == "own_strategy":
+        did = "placed no order" if entry["action"] == "hold" else "placed this order by its own rules"
+        closed = "" if entry["filter_open"] else " The causal filter was closed."
+        saw = (
+            f"The signal then was {_signal(entry)}.{closed}"
+            if entry["model"]
+            else "There was no signal then."
+        )
+        text = f"Your strategy {did}. {saw}"
+    elif reason in _RULES:
+        level = (
+            f", a {'price' if reason in STOPS else 'value'} of {amount(entry['level'])}"
+            if entry["level"]
+            else ""
+        )
+        level = f", at {entry['volatility']:.0%} a year" if reason == "too_volatile" else level
         outcome = "did not trade" if entry["action"] == "hold" else "had to sell"
-        text = f"{rule}, so the strategy {outcome}. The model did not decide this; its signal was {signal}."
+        text = f"{_RULES[reason]}{level}, so the strategy {outcome}. "
+        text += f"The model did not decide this; its signal was {_signal(entry)}."
     else:
         position = {
             "already_long": ", and the position was already open",
             "already_flat": ", and nothing was held",
+            "neutral": ", which lies between the exit and the entry threshold",
         }
-        text = f"The signal was {signal}{position.get(reason, '')}."
+        text = f"The signal was {_signal(entry)}{position.get(reason, '')}."
     if entry.get("unfilled"):
         text += f" It ordered a {entry['action']}, but {_UNFILLED[entry['unfilled']]}."
     return text
 
 
-def _drivers(entry: Entry) -> list[str]:
+def _size(entry: Entry) -> str:
+    if entry["action"] != "buy" or (entry["share"] or 1) == 1:
+        return ""
+    market = (
+        f", with the market's volatility at {entry['volatility']:.0%} a year" if entry["volatility"] else ""
+    )
+    return f"{entry['share']:.1%} of the cash{market}."
+
+
+def _votes(entry: Entry) -> str:
+    members = (entry["shap"] or {}).get("members", ())
+    vote = bool(members) and entry["model"]["method"] == "vote"
+    return "; ".join(
+        f"{number} gave {strength(entry | each)} with weight {each['weight']:.3g}"
+        + (" and the casting vote" if vote and each["share"] else "")
+        for number, each in enumerate(members, start=1)
+    ) + "." * bool(members)
+
+
+def _drivers(entry: Entry, features: Mapping[str, Feature]) -> list[str]:
     shap = entry["shap"]
     if not shap or not shap["values"]:
         return []
+    unit, (up, down) = entry["model"]["unit"], entry["model"]["thresholds"].values()
+    layout = "+.3%" if unit == "return" else "+.3f"
+    up, down = (format(each, layout) if each else "0" for each in (up, down))
+    limits = f"up if above {up}" + (f", down at {down} or less" if up != down else "")
     groups = sorted((item for item in shap["groups"].items() if item[1]), key=lambda item: -abs(item[1]))
     rows = [
-        *((group, f"{value:+.3f}", _members(entry, group)) for group, value in groups),
-        ("Base value", f"{shap['base_value']:+.3f}", "the score of a typical training candle"),
-        ("Score", f"{entry['score']:+.3f}", "up if above 0"),
+        *((group, format(value, layout), _members(entry, group, features)) for group, value in groups),
+        ("Base value", format(shap["base_value"], layout), "the score of a typical training candle"),
+        ("Score", format(entry["score"], layout), limits),
     ]
     return [
-        "Drivers of the signal (SHAP values in log-odds; typical values in brackets):",
+        f"Drivers of the signal (SHAP values in {unit}; typical values in brackets):",
         *table(rows, "<><"),
     ]
 
 
-def _members(entry: Entry, group: str) -> str:
+def _members(entry: Entry, group: str, features: Mapping[str, Feature]) -> str:
     """The feature that pushes the group's way most, and the next largest, in market units."""
     shap = entry["shap"]
     base, quote = entry["symbol"].split("/")
     units = {"base": f" {base}", "quote": f" {quote}", "index": ""}
 
     def describe(name: str) -> str:
+        if None in (shap["inputs"][name], shap["typical"][name]):
+            return f"{name} {'missing' if shap['inputs'][name] is None else amount(shap['inputs'][name], 3)}"
         pairs = ([amount(shap[key][name], digits) for key in ("inputs", "typical")] for digits in range(3, 9))
         actual, typical = next(
             (pair for pair in pairs if pair[0] != pair[1]), [amount(shap["inputs"][name])] * 2
         )
-        return f"{name} {actual}{units[FEATURES[name].unit]} ({typical})"
+        return f"{name} {actual}{units[features[name].unit]} ({typical})"
 
     pushes = {
         name: value / shap["groups"][group]
         for name, value in shap["values"].items()
-        if value and FEATURES[name].group == group
+        if value and features[name].group == group
     }
     lead = max(pushes, key=lambda name: pushes[name])
     second = max((name for name in pushes if name != lead), key=lambda name: abs(pushes[name]), default=None)
@@ -166,7 +246,7 @@ def _what_if(entry: Entry) -> str:
         sentences.append(f"{_other_outcome(entry)} had the candle closed {', or '.join(limits)}.")
     if quiet:
         sentences.append(f"No {' or '.join(quiet)} close within {reach} changes the signal.")
-    if not what_if["signal_decided"]:
+    if not what_if["signal_decided"] and entry["reason"] != "own_strategy":
         sentences.append("This band is the signal's, and did not decide the outcome.")
     return " ".join(sentences)
 
@@ -174,6 +254,8 @@ def _what_if(entry: Entry) -> str:
 def _other_outcome(entry: Entry) -> str:
     if entry["reason"] == "signal" and not entry["what_if"]["guarded"]:
         return f"It would not have {'bought' if entry['action'] == 'buy' else 'sold'}"
+    if len(set(entry["model"]["thresholds"].values())) > 1:
+        return f"The signal would not have been {entry['what_if']['signal']}"
     return f"The signal would have been {'down' if entry['what_if']['signal'] == 'up' else 'up'}"
 
 
@@ -184,10 +266,15 @@ def _edges(entry: Entry) -> str:
     return f"{entry['edges_note']} Edges into the target: {weights}."
 
 
-def _model(model: Entry) -> str:
-    if not model["alpha"]:
-        return str(model["hash"][:12])
+def _model(model: Entry | None) -> str:
+    if not model or not model["rows"]:
+        return str(model["hash"][:12]) if model else ""
+    kind = (
+        f"alpha {model['alpha']:.3g}"
+        if model["provider"] == "notears_linear"
+        else model.get("estimator", model["provider"])
+    )
     return (
-        f"{model['hash'][:12]}, alpha {model['alpha']:.3g}, fitted on {model['rows']:,} candles "
+        f"{model['hash'][:12]}, {kind}, fitted on {model['rows']:,} candles "
         f"from {model['trained_from'][:10]} to {model['trained_until'][:10]}."
     )

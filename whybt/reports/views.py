@@ -6,8 +6,10 @@ from typing import Any
 
 from whybt.ledger.entries import Entry
 from whybt.ledger.records import ROUTINE_REASONS
-from whybt.reports.story import main_driver
-from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, number, table
+from whybt.reports.story import main_driver, strength
+from whybt.reports.terminal import SYNTHETIC, amount, moment, number, table
+from whybt.strategies.sizing import Sizing
+from whybt.strategies.stops import StopSettings
 
 _ACCOUNT_ROWS = (
     ("Final value", "final_value", ",.2f"),
@@ -35,40 +37,69 @@ _CLASSIFICATION_ROWS = tuple(
 
 
 def summary_text(summary: dict[str, Any]) -> str:
-    quote, trials = summary["symbol"].split("/")[1], summary["trials"]
+    symbols = summary.get("symbols")
+    source = "" if symbols else f" from {summary['source']}"
     accounts = {"Strategy": summary["account"], "Buy-and-hold": summary["buy_and_hold"]}
-    columns = {"No filter": trials["without_filter"]}
-    if summary["settings"]["filter"]["edges"]:
-        columns = {"With filter": trials["with_filter"]} | columns
     parts = [
         [SYNTHETIC] if summary["synthetic"] else [],
         [
-            f"{summary['symbol']} {summary['timeframe']} from {summary['source']}, "
+            f"{summary['symbol']} {summary['timeframe']}{source}, "
             f"{moment(summary['start'])} to {moment(summary['end'])} UTC",
             _verdict(summary["account"]["return"], summary["buy_and_hold"]["return"]),
         ],
-        _comparison(f"Account, in {quote}", accounts, _ACCOUNT_ROWS),
-        _comparison("Monthly trials, each from a flat start", columns, _TRIAL_ROWS),
-        _comparison("Calls on the next close, monthly means", columns, _CLASSIFICATION_ROWS),
-        _notes(summary),
+        _comparison(f"Account, in {summary['symbol'].rpartition('/')[2]}", accounts, _ACCOUNT_ROWS),
+        *(_by_symbol(symbols) if symbols else [*_trials(summary), _notes(summary)]),
         [f"Run: {summary['run']}", f"Head digest: {summary['head']}"],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
+def _trials(summary: dict[str, Any]) -> list[list[str]]:
+    columns = {"No filter": summary["trials"]["without_filter"]}
+    if summary["settings"]["filter"]["edges"]:
+        columns = {"With filter": summary["trials"]["with_filter"]} | columns
+    return [
+        _comparison("Monthly trials, each from a flat start", columns, _TRIAL_ROWS),
+        _comparison("Calls on the next close, monthly means", columns, _CLASSIFICATION_ROWS),
+    ] * bool(summary["months"])
+
+
+def _by_symbol(symbols: dict[str, dict[str, Any]]) -> list[list[str]]:
+    figures = ("Final value", "Return", "Buy-and-hold", "Max drawdown", "Round trips")
+    rows = [
+        (
+            symbol,
+            f"{each['account']['final_value']:,.2f}",
+            *(f"{each[account]['return']:+.2%}" for account in ("account", "buy_and_hold")),
+            f"{each['account']['max_drawdown']:.2%}",
+            f"{each['account']['round_trips']:,}",
+        )
+        for symbol, each in symbols.items()
+    ]
+    notes = [f"{symbol}: {note}" for symbol, each in symbols.items() for note in _notes(each)]
+    return [
+        table([("Symbol", *figures), *rows], "<>>>>>"),
+        [*notes, "whybt summary --symbol shows one in full."],
+    ]
+
+
 def trades_text(trades: Sequence[Entry], *, synthetic: bool) -> str:
     header = (
         "id",
+        "symbol",
         "filled (UTC)",
         "side",
         "price",
         "quantity",
         "reason",
-        "P(up)",
+        "signal",
         "main driver",
         "same signal",
     )
-    lines = table([header, *map(_trade_row, trades)], "><<>><><<") if trades else ["This run made no trades."]
+    rows, align = [header, *map(_trade_row, trades)], "><<<>><><<"
+    if len({trade["symbol"] for trade in trades}) == 1:
+        rows, align = [(row[0], *row[2:]) for row in rows], align[0] + align[2:]
+    lines = table(rows, align) if trades else ["This run made no trades."]
     return "\n".join([SYNTHETIC, "", *lines] if synthetic else lines)
 
 
@@ -106,10 +137,12 @@ def _notes(summary: dict[str, Any]) -> list[str]:
         "Gaps in the candles, left unfilled": len(summary["gaps"]),
         "Months that the run covers only in part": ", ".join(partial),
         "Models that took the largest alpha, for want of a validation candle": summary["unvalidated_models"],
+        "Fits that came late": summary["late_fits"],
         "Orders that did not fill": summary["unfilled_orders"],
         "Times that the venue's balances forced a restatement": summary["restatements"],
         "Explanations that failed": summary["failed_explanations"],
     }
+    plain = {"stops": StopSettings().model_dump(), "sizing": Sizing().model_dump()}
     overruled = [
         f"{found['count']:,} decisions were set by {reason}, the first at {moment(found['first'])}."
         for reason, found in summary["reasons"].items()
@@ -118,6 +151,8 @@ def _notes(summary: dict[str, Any]) -> list[str]:
     return [
         *summary["notes"],
         *overruled,
+        *["Trials trade the signal alone, with no stops or sizing."]
+        * any(plain[each] != summary["settings"][each] for each in plain),
         *(f"{label}: {count}." for label, count in counts.items() if count),
     ]
 
@@ -137,12 +172,13 @@ def _trade_row(trade: Entry) -> tuple[str, ...]:
         )
     return (
         str(trade["id"]),
+        trade["symbol"],
         moment(trade["filled_at"]),
         trade["side"],
         amount(trade["price"]),
         amount(trade["quantity"]),
         trade["reason"].replace("_", " "),
-        chance(trade["score"]) if trade["model"]["alpha"] else "",
+        strength(trade),
         main_driver(trade),
         band,
     )

@@ -9,7 +9,7 @@ import numpy as np
 from whybt.arrays import Bools, Floats
 from whybt.market.candles import Candles
 from whybt.market.costs import AccountSettings
-from whybt.signals.provider import is_up
+from whybt.signals.thresholds import Thresholds
 from whybt.strategies.trials import run_trials
 
 Month = dict[str, Any]
@@ -17,20 +17,29 @@ CLASSIFICATION = ("accuracy", "precision", "recall", "f1")
 
 
 def measure(
-    candles: Candles, rows: slice, scores: Floats, filter_open: Bools, account: AccountSettings
+    candles: Candles,
+    rows: slice,
+    scores: Floats,
+    filter_open: Bools,
+    account: AccountSettings,
+    thresholds: Thresholds,
 ) -> Month:
     """The trial of `scores`, which were given on `rows`, beside that of an always-up signal.
 
     The filtered trial stays out while the filter is closed, which matters if models change within a month.
     """
     trials = run_trials(
-        candles, rows, np.array([scores, np.ones_like(scores), np.where(filter_open, scores, 0)]), account
+        candles,
+        rows,
+        np.array([scores, np.full_like(scores, np.inf), np.where(filter_open, scores, -np.inf)]),
+        account,
+        thresholds,
     )
     return {
         "return": float(trials.returns[0]),
         "round_trips": int(trials.round_trips[0]),
         "buy_and_hold": float(trials.returns[1]),
-        **_classification(is_up(scores), candles.rose(rows)),
+        **_classification(scores > 0, candles.rose(rows)),
         "filter_open": bool(filter_open.any()),
         "filtered_return": float(trials.returns[2]),
         "filtered_round_trips": int(trials.round_trips[2]),

@@ -1,75 +1,116 @@
 """A run's results, worked out from its ledger alone."""
 
 import json
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from whybt.engine.journal import restore, stored_config
+from whybt.engine.config import stored_config
 from whybt.errors import InputError
 from whybt.ledger.entries import reason_counts
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Explanation, Fill, Restatement, StoredModel, Unfilled
+from whybt.ledger.records import Decision, Event, Explanation, Fill, Restatement, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
+from whybt.market.costs import as_decimal
 from whybt.market.spans import MONTH
-from whybt.market.times import DAY, iso, month_name, timeframe_name
+from whybt.market.times import DAY, Period, iso, month_name, timeframe_name
 from whybt.research.account import Account
 from whybt.research.monthly import Month, averages, measure, under_the_filter
+from whybt.signals.thresholds import Thresholds
 
 _LONG_WEEKEND = 4 * DAY
 
 
 class Results:
+    """Of a whole run. Several symbols add up, and each has its own part of the summary."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger, self.symbols = ledger, list(map(SymbolResults, ledger.by_symbol()))
+        self.account = Account.together([each.account for each in self.symbols])
+        self.buy_and_hold = Account.together([each.buy_and_hold for each in self.symbols])
+
+    @property
+    def months(self) -> list[Month]:
+        if len(self.symbols) == 1:
+            return self.symbols[0].months
+        return [{"symbol": each.symbol} | month for each in self.symbols for month in each.months]
+
+    def summary(self) -> dict[str, Any]:
+        ledger, parts = self._ledger, {each.symbol: each.summary() for each in self.symbols}
+        run = {"run": str(ledger.store), "mode": ledger.header.mode, "head": ledger.head()}
+        if len(parts) == 1:
+            return run | parts.popitem()[1]
+        return run | {
+            "symbol": ", ".join(parts),
+            "timeframe": timeframe_name(ledger.markets[0].timeframe),
+            "synthetic": ledger.synthetic,
+            "start": min(each["start"] for each in parts.values()),
+            "end": max(each["end"] for each in parts.values()),
+            "account": self.account.statistics(),
+            "buy_and_hold": self.buy_and_hold.statistics(),
+            "months": self.months,
+            "symbols": parts,
+        }
+
+
+class SymbolResults:
     def __init__(self, ledger: Ledger) -> None:
         # In this order, each part covers the one before even while a paper run is writing.
-        trading = ledger.trading()
-        self._ledger, self._config, self._candles = ledger, stored_config(ledger), ledger.candles()
-        self._trading = trading
-        self._first = self._candles.decided_in(self._trading).start
-        traded = self._candles[self._first :]
+        self._trading, self.symbol = ledger.trading(), ledger.market.symbol
+        self._ledger, self._config, self.candles = ledger, stored_config(ledger.market), ledger.candles()
+        traded, account = self.candles[self.candles.decided_in(self._trading).start :], self._config.account
         if len(traded) < 2:
             raise InputError("The run has no results before its second candle closes. See whybt status.")
+        own_broker = ledger.header.mode == "plugin"
         changes = [
             each for each in ledger.in_order(Fill, Restatement) if isinstance(each, Fill | Restatement)
         ]
-        self.account = Account.after(traded, self._config.account.cash, changes)
-        self.buy_and_hold = Account.buy_and_hold(traded, ledger.market.symbol, self._config.account)
+        changes = list(_own_share(changes, account.cash)) if own_broker else changes
+        self.account = Account.after(traded, account.cash, changes, any_orders=own_broker)
+        self.buy_and_hold = Account.buy_and_hold(traded, self.symbol, account)
 
     @cached_property
     def months(self) -> list[Month]:
         """A month's alpha and weights are those of its first decision."""
-        times, *columns = self._ledger.columns(Decision, "decided_at", "score", "filter_open", "model_id")
+        candles, scored = self.candles, [TABLES[Decision].c.score.is_not(None)]
+        columns = self._ledger.columns(
+            Decision, "decided_at", "score", "filter_open", "model_id", where=scored
+        )
         # An operator's flatten is a decision between closes.
-        scores, filter_open, model_ids = (each[np.isin(times, self._candles.close_time)] for each in columns)
+        times, scores, filter_open, model_ids = (
+            each[np.isin(columns[0], candles.close_time)] for each in columns
+        )
+        if not len(times):
+            return []
         models = {model.id: model for model in self._ledger.read(StoredModel)}
-        candles, account, months = self._candles, self._config.account, []
+        first, months = int(candles.close_time.searchsorted(times[0])), []
         holes = [gap for gap in candles.gaps() if gap.end - gap.start > _LONG_WEEKEND]
-        for month in MONTH.cover(self._trading):
-            covered = month.overlap(self._trading)
+        start = int(times[0]) if self._ledger.header.mode == "plugin" else self._trading.start
+        for month in MONTH.cover(trading := Period(start, self._trading.end)):
+            covered = month.overlap(trading)
             decided = candles.decided_in(covered)
             rows = slice(decided.start, min(decided.stop, len(candles) - 1))
-            own = slice(rows.start - self._first, rows.stop - self._first)
+            own = slice(rows.start - first, rows.stop - first)
             if own.start < own.stop:
                 model = models[model_ids[own.start]]
+                details = json.loads(model.details)
+                rule = self._config.account, Thresholds(**details["thresholds"])
                 whole = covered == month and not any(
                     each.start < month.end and month.start < each.end for each in holes
                 )
                 months.append(
-                    {"month": month_name(month.start), "alpha": model.alpha}
-                    | measure(candles, rows, scores[own], filter_open[own], account)
-                    | {"whole_month": whole, "weights": restore(model).edges()}
+                    {"month": month_name(month.start), "alpha": details.get("graph", details).get("alpha")}
+                    | measure(candles, rows, scores[own], filter_open[own], *rule)
+                    | {"whole_month": whole, "weights": json.loads(model.edges)}
                 )
         return months
 
     def summary(self) -> dict[str, Any]:
         ledger, market, months = self._ledger, self._ledger.market, self.months
-        largest, smallest = self._config.model.build().alpha_range
-        searched = largest != smallest
+        details = [json.loads(model.details) for model in ledger.read(StoredModel)]
         return {
-            "run": str(ledger.store),
-            "mode": ledger.header.mode,
-            "head": ledger.head(),
             "symbol": market.symbol,
             "timeframe": timeframe_name(market.timeframe),
             "source": market.source,
@@ -77,13 +118,16 @@ class Results:
             "start": iso(self._trading.start),
             "end": iso(self._trading.end),
             "notes": json.loads(market.notes),
-            "gaps": [{"start": iso(gap.start), "end": iso(gap.end)} for gap in self._candles.gaps()],
+            "gaps": [{"start": iso(gap.start), "end": iso(gap.end)} for gap in self.candles.gaps()],
             "reasons": reason_counts(ledger),
-            "unvalidated_models": len(ledger.read(StoredModel, validation_return=None)) if searched else 0,
+            "unvalidated_models": sum(
+                each.get("graph", each).get("validation_return", 0) is None for each in details
+            ),
+            "late_fits": len(ledger.read(Event, kind="late_fit")),
             "unfilled_orders": len(ledger.read(Unfilled)),
             "restatements": len(ledger.read(Restatement)),
             "failed_explanations": len(ledger.read(Explanation, TABLES[Explanation].c.error.is_not(None))),
-            "settings": json.loads(ledger.header.settings),
+            "settings": json.loads(market.settings),
             "account": self.account.statistics(),
             "buy_and_hold": self.buy_and_hold.statistics(),
             "trials": {
@@ -92,3 +136,12 @@ class Results:
             },
             "months": months,
         }
+
+
+def _own_share(changes: list[Fill | Restatement], cash: float) -> Iterator[Fill | Restatement]:
+    """A user's broker has one balance for all symbols. Each is counted from its share of the starting cash."""
+    balance = as_decimal(cash)
+    for each in changes:
+        if isinstance(each, Fill):
+            balance += (each.value if each.side == "sell" else -each.value) - each.fee
+            yield each._replace(cash_after=balance)

@@ -1,19 +1,31 @@
 """The benchmark provider: always up."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from whybt.arrays import Bools, Floats
-from whybt.signals.features import FeatureSet
-from whybt.signals.linear import LinearModel
+from whybt.arrays import Floats
+from whybt.signals.provider import Model, Provider
+from whybt.signals.shapley import Attribution, Background
+from whybt.signals.stored import State
+from whybt.signals.training import Training
 
 
-class BuyAndHold:
-    features = FeatureSet(())
-    min_rows = 0
-    alpha_range = (0.0, 0.0)
+class AlwaysUp(Model):
+    def score(self, inputs: Floats) -> Floats:
+        return np.ones(len(inputs))
 
-    def fit(self, rows: Floats, labels: Bools, alphas: Sequence[float]) -> list[LinearModel]:
-        nothing = np.empty(0)
-        return [LinearModel((), nothing, nothing, nothing, intercept=1.0) for _ in alphas]
+    def attribute(self, one: Floats, background: Background) -> Attribution:
+        return Attribution("constant", 1.0, np.empty(0), np.empty(0))
+
+    def state(self) -> State:
+        return {"kind": "always_up"}
+
+    @classmethod
+    def from_state(cls, state: State) -> "AlwaysUp":
+        return cls()
+
+
+class BuyAndHold(Provider):
+    unit, min_rows = "margin", 0
+
+    def fit(self, training: Training) -> AlwaysUp:
+        return AlwaysUp()

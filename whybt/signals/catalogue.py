@@ -1,18 +1,22 @@
 """The features' names, groups and units."""
 
-from dataclasses import dataclass
-from typing import Literal
-
-from whybt.errors import InputError, suggest
+from typing import Literal, NamedTuple
 
 
-@dataclass(frozen=True)
-class Feature:
-    """`unit` is "quote" or "base" for an amount of that asset, and "index" for a 0 to 100 scale."""
+class Feature(NamedTuple):
+    """`unit` is "quote" or "base" for an amount of that asset, and "index" for a plain number.
+
+    A `cumulative` feature depends on where the history starts, however long ago that was. Only a feature
+    that is not `complete` can be missing after its warm-up.
+    """
 
     name: str
     group: str
     unit: Literal["quote", "base", "index"]
+    description: str = ""
+    cumulative: bool = False
+    complete: bool = True
+    own: bool = False
 
 
 # Price levels are nearly collinear, so their attributions are large and cancel. One group holds them all.
@@ -27,12 +31,9 @@ FEATURES = {
         *(Feature(name, "Oscillators", "index") for name in ("RSI_7", "RSI_14", "Stoch_RSI")),
         *(Feature(name, _LEVELS, "quote") for name in ("Bollinger_u", "Bollinger_l", "Bollinger_m")),
         Feature("ATR", "Volatility", "quote"),
-        Feature("OBV", "Volume", "base"),
+        Feature("OBV", "Volume", "base", cumulative=True),
     )
 }
 
 
-def known_feature(name: str) -> str:
-    if name not in FEATURES:
-        raise InputError(f"{name!r} is not a feature. {suggest(name, FEATURES)}")
-    return name
+OPEN_FILTER_FEATURES = tuple(FEATURES)

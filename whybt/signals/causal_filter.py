@@ -1,18 +1,20 @@
-"""The causal filter: trade only while the model's graph has chosen edges into the target."""
+"""The causal filter: trade only while a causal graph has chosen edges into the target."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
+from whybt.errors import InputError, suggest
 from whybt.settings import Names, Settings
-from whybt.signals.catalogue import known_feature
+from whybt.signals.catalogue import FEATURES
+from whybt.signals.settings import NotearsSettings
 
 _SIGNS = {"+": 1, "-": -1}
 
 
 class CausalFilter(Settings):
-    """Trade only while the model's causal graph has these edges into the target."""
+    """Trade only while the causal graph has these edges into the target."""
 
     edges: Names = ("Open",)
     """Source features. "+Open" or "-RSI_7" also asks for the weight's sign. []: no filter."""
@@ -23,16 +25,22 @@ class CausalFilter(Settings):
     edge_threshold: float = Field(default=0.0, ge=0)
     """An edge exists if its weight is above this in size. The solver gives exact zeros."""
 
-    @field_validator("edges")
-    @classmethod
-    def _name_features(cls, edges: tuple[str, ...]) -> tuple[str, ...]:
-        for edge in edges:
-            known_feature(_split(edge)[0])
-        return edges
+    graph: NotearsSettings | None = None
+    """A causal model for the filter alone. Unset: the provider if it is causal, or else the default one."""
 
     @property
     def sources(self) -> set[str]:
         return {_split(edge)[0] for edge in self.edges}
+
+    def check_sources(self, features: Collection[str], section: str) -> None:
+        """`features` are the causal model's, which `section` sets."""
+        for absent in sorted(self.sources - set(features)):
+            if absent not in FEATURES:
+                raise InputError(f"filter.edges: {absent!r} is not a feature. {suggest(absent, features)}")
+            raise InputError(
+                f"filter.edges asks for {absent}, which is not a feature of the causal model. "
+                f"Add it to {section}.features, or set filter.edges = [] for no filter."
+            )
 
     def existing(self, weights: Mapping[str, float]) -> dict[str, float]:
         return {source: weight for source, weight in weights.items() if abs(weight) > self.edge_threshold}

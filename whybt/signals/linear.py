@@ -1,38 +1,50 @@
 """A linear model on standardised features."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from whybt.arrays import Floats
-from whybt.signals.provider import Attribution
+from whybt.signals.provider import Model
+from whybt.signals.shapley import Attribution, Background
+from whybt.signals.stored import State
 
 
 @dataclass(frozen=True, eq=False)
-class LinearModel:
+class LinearModel(Model):
     features: tuple[str, ...]
     mean: Floats
     scale: Floats
     weights: Floats
     intercept: float
+    found: Mapping[str, Any] = field(default_factory=dict)
+    # The edges among the features, if the solver gave them. Otherwise they are fitted when asked for.
+    graph: Floats | None = None
 
     def __post_init__(self) -> None:
         for array in (self.mean, self.scale, self.weights):
             array.setflags(write=False)
 
-    def score(self, rows: Floats) -> Floats:
+    def score(self, inputs: Floats) -> Floats:
         # Not a matrix product, whose last bits depend on how many rows are scored at once.
-        return np.asarray(self._terms(rows).sum(axis=1) + self.intercept)
+        return np.asarray(self._terms(inputs).sum(axis=1) + self.intercept)
 
-    def attribute(self, row: Floats) -> Attribution:
+    def attribute(self, one: Floats, background: Background) -> Attribution:
         """Exact interventional SHAP values, with the fitted rows as the background."""
-        return Attribution("linear, exact", self.intercept, self._terms(row), self.mean)
+        return Attribution("linear, exact", self.intercept, self._terms(one), self.mean)
+
+    def attribute_all(self, inputs: Floats, background: Background) -> dict[str, Floats]:
+        return {"score": self._terms(inputs)}
 
     def edges(self) -> dict[str, float]:
         return dict(zip(self.features, self.weights.tolist(), strict=True))
 
-    def state(self) -> dict[str, Any]:
+    def details(self) -> Mapping[str, Any]:
+        return self.found
+
+    def state(self) -> State:
         return {
             "kind": "linear",
             "features": list(self.features),
@@ -40,12 +52,20 @@ class LinearModel:
             "scale": self.scale.tolist(),
             "weights": self.weights.tolist(),
             "intercept": self.intercept,
+            "graph": self.graph,
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "LinearModel":
+    def from_state(cls, state: State) -> "LinearModel":
         mean, scale, weights = (np.array(state[name], dtype=float) for name in ("mean", "scale", "weights"))
-        return cls(tuple(state["features"]), mean, scale, weights, state["intercept"])
+        return cls(
+            tuple(state["features"]),
+            mean,
+            scale,
+            weights,
+            state["intercept"],
+            graph=state["graph"] and np.array(state["graph"]),
+        )
 
     def _terms(self, rows: Floats) -> Floats:
         # Adding zero turns the -0.0 of an unused feature into 0.0.

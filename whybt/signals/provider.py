@@ -1,58 +1,95 @@
-"""What a signal provider and its fitted models must offer."""
+"""The contract: a provider fits a model, and a model scores inputs."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol, overload
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
-from whybt.arrays import Bools, Floats
+from whybt.arrays import Floats
+from whybt.signals.features import FeatureSpec, feature_name
+from whybt.signals.shapley import Attribution, Background, sampled
+from whybt.signals.stored import State, restore
+from whybt.signals.table import Layout
 
 if TYPE_CHECKING:
-    from whybt.signals.features import FeatureSet
+    from whybt.signals.training import Training
+
+# A margin is a score on a scale of its own. A volatility sizes trades, and gives no direction.
+Unit = Literal["log-odds", "return", "margin", "volatility"]
 
 
-@overload
-def is_up(score: float) -> bool: ...
-@overload
-def is_up(score: Floats) -> Bools: ...
-def is_up(score: float | Floats) -> bool | Bools:
-    """The signal. Log-odds above 0 are a probability above 0.5."""
-    return score > 0
+class Model(ABC):
+    """Only `score` must be written."""
+
+    # Set it if the model reads only a part of its provider's inputs.
+    layout: Layout | None = None
+
+    @abstractmethod
+    def score(self, inputs: Floats) -> Floats:
+        """One score for each input, above 0 for up. No score may depend on the other inputs."""
+
+    def attribute(self, one: Floats, background: Background) -> Attribution:
+        """The SHAP values of one input. `background()` gives a sample of the training inputs."""
+        return sampled(self.score, one, background())
+
+    def attribute_all(self, inputs: Floats, background: Background) -> Mapping[str, Floats] | None:
+        """For a model that explains many inputs fast: their SHAP values, for "score" and for any classes."""
+        return None
+
+    def edges(self) -> dict[str, float] | None:
+        """A causal model's weight for each feature's edge into the target, zeros included."""
+        return None
+
+    def details(self) -> Mapping[str, Any]:
+        """JSON values about the fit, such as tuned settings. Each trade shows them."""
+        return {}
+
+    def state(self) -> State:
+        """JSON values from which `Provider.restore` rebuilds the model. Without any, it is fitted again."""
+        return {}
 
 
-@dataclass(frozen=True)
-class Attribution:
-    """SHAP values of one row. `base_value` plus `values` is its score; `typical` is the background's mean."""
+class Provider(ABC):
+    """Only `features` and `fit` must be written.
 
-    method: str
-    base_value: float
-    values: Floats
-    typical: Floats
+    Attributes
+    ----------
+    features
+        Names from the catalogue, import paths, or functions of a DataFrame of candles.
+    lookback
+        None: inputs have the shape (decisions, features). Otherwise (decisions, lookback, features).
+    horizon
+        How many candles ahead the labels look.
+    unit
+        What a score is.
+    min_rows
+        The fewest rows that a fit needs. 0: it learns nothing from history.
+    delay
+        How many candles after its fit time a model takes over. On paper, such a fit runs in the background.
+    takes_missing
+        Whether inputs may hold NaN. Otherwise a missing value is given as its training mean.
+    trained_until
+        For a model that was trained elsewhere, when its data ended. It decides nothing before then.
+    causal
+        Whether its models have edges.
+    """
 
+    features: Sequence[FeatureSpec] = ()
+    lookback: int | None = None
+    horizon: int = 1
+    unit: Unit = "log-odds"
+    min_rows: int = 30
+    delay: int = 0
+    takes_missing: bool = False
+    trained_until: int | None = None
+    causal: bool = False
 
-class Model(Protocol):
-    def score(self, rows: Floats) -> Floats:
-        """The log-odds of a rise, for each row of features. A row's score does not depend on other rows."""
+    @abstractmethod
+    def fit(self, training: "Training") -> Model:
+        """Equal training data must give an equal model, so seed whatever is random."""
 
-    def attribute(self, row: Floats) -> Attribution: ...
+    def restore(self, state: State) -> Model:
+        return restore(state)
 
-    def edges(self) -> dict[str, float]:
-        """The weight of each feature's edge into the target, zeros included."""
-
-    def state(self) -> dict[str, Any]:
-        """The model as plain JSON values, with its `kind`."""
-
-
-class Provider(Protocol):
     @property
-    def features(self) -> "FeatureSet": ...
-
-    @property
-    def min_rows(self) -> int:
-        """The fewest rows that a fit needs. 0: it needs no history."""
-
-    @property
-    def alpha_range(self) -> tuple[float, float]:
-        """The largest and smallest penalty to search. If they are equal there is no search."""
-
-    def fit(self, rows: Floats, labels: Bools, alphas: Sequence[float]) -> Sequence[Model]:
-        """One model for each alpha. A label is true if the next close was higher."""
+    def layout(self) -> Layout:
+        return Layout(tuple(dict.fromkeys(map(feature_name, self.features))), self.lookback)

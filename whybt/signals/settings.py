@@ -1,47 +1,142 @@
-"""The [model] section: which provider gives the signal."""
+"""The [model] section. Its `provider` decides which other settings it has."""
 
-from typing import Literal, Self
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, SerializeAsAny, ValidationInfo
 
 from whybt.errors import InputError
+from whybt.plugins import NeedsCodeError, checked_name, load
 from whybt.settings import Names, Settings
-from whybt.signals.buy_and_hold import BuyAndHold
-from whybt.signals.catalogue import FEATURES, known_feature
-from whybt.signals.features import FeatureSet
-from whybt.signals.notears import NotearsLinear
-from whybt.signals.provider import Provider
+from whybt.signals.catalogue import FEATURES, OPEN_FILTER_FEATURES
+from whybt.signals.search import AlphaSearch
+
+if TYPE_CHECKING:
+    from whybt.signals.provider import Provider
+
+# Each provider's settings. Those modules import their heavy libraries only in `build`.
+_SHIPPED = {
+    "notears_linear": "settings:NotearsSettings",
+    "buy_and_hold": "settings:BuyAndHoldSettings",
+    "combined": "settings:CombinedSettings",
+    "object": "settings:ObjectSettings",
+    "sklearn": "estimators.settings:SklearnSettings",
+}
 
 
-class ModelSettings(Settings):
+def _known_features(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+    if not names:
+        raise InputError("the model needs at least one feature.")
+    return tuple(dict.fromkeys(checked_name("feature", name, FEATURES, info) for name in names))
+
+
+FeatureNames = Annotated[Names, AfterValidator(_known_features)]
+Options = Annotated[dict[str, JsonValue], Field(default_factory=dict)]
+
+
+class ProviderSettings(Settings):
     """The model that gives the signal."""
 
-    provider: Literal["notears_linear", "buy_and_hold"] = "notears_linear"
-    """notears_linear, or buy_and_hold for a signal that is always up."""
+    provider: str
+    """A shipped provider, or your own as module:Class or by its entry point. It decides the other settings."""
 
-    features: Names = tuple(FEATURES)
-    """The model's inputs."""
+    def build(self) -> "Provider":
+        """This imports the code that the settings name."""
+        raise NotImplementedError
 
-    alpha_max: float = Field(default=0.1, ge=1e-6, le=1000)
-    """The strongest L1 penalty to try, in CausalNex's units."""
 
-    alpha_min: float = Field(default=0.0001, ge=1e-6, le=1000)
-    """The weakest one. If it equals alpha_max, there is no search."""
+def settings_class(section: Mapping[str, Any]) -> type[ProviderSettings]:
+    name = str(section.get("provider", "notears_linear"))
+    return resolve_name(f"whybt.signals.{_SHIPPED[name]}") if name in _SHIPPED else OwnSettings
 
-    @field_validator("features")
-    @classmethod
-    def _are_features(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        if not names:
-            raise InputError("the model needs at least one feature.")
-        return tuple(dict.fromkeys(map(known_feature, names)))
 
-    @model_validator(mode="after")
-    def _range_is_ordered(self) -> Self:
-        if self.alpha_min > self.alpha_max:
-            raise InputError(f"alpha_min ({self.alpha_min:g}) is above alpha_max ({self.alpha_max:g}).")
-        return self
+def _of_its_provider(section: object, info: ValidationInfo) -> object:
+    if not isinstance(section, dict):
+        return section
+    name = checked_name("provider", str(section.get("provider", "notears_linear")), _SHIPPED, info)
+    return settings_class(section).model_validate({"provider": name} | section, context=info.context)
 
-    def build(self) -> Provider:
-        if self.provider == "buy_and_hold":
-            return BuyAndHold()
-        return NotearsLinear(FeatureSet(self.features), (self.alpha_max, self.alpha_min))
+
+AnyProvider = Annotated[SerializeAsAny[ProviderSettings], BeforeValidator(_of_its_provider)]
+
+
+class NotearsSettings(AlphaSearch, ProviderSettings):
+    """The model that gives the signal: NOTEARS-linear, whose edges into the target are a logistic regression."""
+
+    provider: Literal["notears_linear"] = "notears_linear"
+    """Which provider. It decides the other settings of this section."""
+
+    features: FeatureNames = OPEN_FILTER_FEATURES
+    """The model's inputs: names from the catalogue, or your own as module:function."""
+
+    solver: Literal["whybt", "causalnex"] = "whybt"
+    """whybt is exact. causalnex is the paper's, takes seconds a fit, and needs filter.edge_threshold."""
+
+    def build(self) -> "Provider":
+        from whybt.signals import causalnex, notears
+
+        return notears.NotearsLinear(
+            self.features, self, causalnex.solver() if self.solver == "causalnex" else notears.solve
+        )
+
+
+class BuyAndHoldSettings(ProviderSettings):
+    """The model that gives the signal: one that is always up."""
+
+    def build(self) -> "Provider":
+        from whybt.signals.buy_and_hold import BuyAndHold
+
+        return BuyAndHold()
+
+
+class CombinedSettings(ProviderSettings):
+    """The model that gives the signal: several providers together."""
+
+    members: Annotated[tuple[AnyProvider, ...], Field(strict=False)]
+    """A [[model.members]] table for each, with the settings that it would have as [model]."""
+
+    method: Literal["mean", "vote"] = "mean"
+    """A weighted mean of their scores on one scale, or their weighted majority."""
+
+    weights: Annotated[tuple[float, ...], Field(strict=False)] = ()
+    """One for each member. []: equal weights."""
+
+    def build(self) -> "Provider":
+        from whybt.signals.combined import Combined
+
+        return Combined([member.build() for member in self.members], method=self.method, weights=self.weights)
+
+
+class OwnSettings(ProviderSettings):
+    """The model that gives the signal: a user's own."""
+
+    options: Options
+    """The keyword arguments that it is made with."""
+
+    def build(self) -> "Provider":
+        from whybt.signals.provider import Provider
+
+        made = made_with(load("provider", self.provider), self.options, self.provider)
+        if not isinstance(made, Provider):
+            raise InputError(f"{self.provider} is not a whybt.Provider. Subclass that, and write fit.")
+        return made
+
+
+class ObjectSettings(ProviderSettings):
+    """Stands in for a provider that was given as a Python object."""
+
+    description: str
+
+    def build(self) -> "Provider":
+        raise NeedsCodeError(f"The provider was a Python object ({self.description}). Pass it as provider=.")
+
+
+def made_with(maker: Any, options: Mapping[str, Any], name: str) -> Any:
+    """Call a class or a factory. An object that is made already stands for itself."""
+    if not (isinstance(maker, type) or hasattr(maker, "__code__") or options):
+        return maker
+    try:
+        return maker(**options)
+    except TypeError as error:
+        raise InputError(f"Cannot make {name} with the options {dict(options)}: {error}.") from error

@@ -1,59 +1,54 @@
 """The backtrader strategy of replays and paper runs alike."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import backtrader as bt
 
-from whybt.ledger.records import Decision, Reason, Record
-from whybt.strategies.guards import Guards
-from whybt.strategies.rules import decide
+from whybt.brokers.spot import SpotBroker
+from whybt.ledger.records import Decision, Record
+from whybt.strategies.policy import Policy, Signal
 
 
-class Signal(NamedTuple):
-    """`obstacle` is what stands in the way of a live order."""
+class Seat(NamedTuple):
+    """One symbol of a run. `signal_at` gives the signal for a decision time, or None where none is due."""
 
-    model_id: int
-    score: float
-    filter_open: bool
-    obstacle: Reason | None = None
+    feed: Any
+    broker: SpotBroker
+    policy: Policy
+    signal_at: Callable[[int], Signal | None]
+    record: Callable[[Record], None]
 
 
 class SignalStrategy(bt.Strategy):
-    """`signal_at` gives the signal for a decision time, or None where no decision is due."""
-
-    def __init__(
-        self, signal_at: Callable[[int], Signal | None], guards: Guards, record: Callable[[Record], None]
-    ) -> None:
-        self._signal_at, self._guards, self._record = signal_at, guards, record
+    def __init__(self, seats: Sequence[Seat]) -> None:
+        self._seats = seats
 
     def next(self) -> None:
-        decided_at = self.data.close_time()
-        if signal := self._signal_at(decided_at):
-            self.act(decided_at, signal)
+        for seat in self._seats:
+            decided_at = seat.feed.close_time()
+            if signal := seat.signal_at(decided_at):
+                self.act(seat, decided_at, signal)
 
-    def act(self, decided_at: int, signal: Signal) -> None:
+    # One symbol must not wait for another's first candle.
+    prenext = next
+
+    def act(self, seat: Seat, decided_at: int, signal: Signal) -> None:
         """Apply the rule, store the decision, and only then place its order."""
-        feed, broker, guards = self.data, self.broker, self._guards
-        model_id, score, filter_open, obstacle = signal
-        value = broker.getvalue()
+        feed, broker, policy = seat.feed, seat.broker, seat.policy
+        close, value = feed.lines.close[0], broker.getvalue()
         # While an order's outcome is unknown, so is the account's value.
         if not broker.has_open_order():
-            guards.observe(decided_at, value)
-        guard, level = guards.tripped()
-        obstacle = obstacle or ("halted" if guards.halted else None)
-        action, reason = decide(
-            score, filter_open=filter_open, long=broker.is_long(), guard=guard, obstacle=obstacle
-        )
-        if action != "hold" and not broker.can_trade(action):
+            policy.guards.observe(decided_at, value)
+        action, reason, level = policy.decide(signal, close, long=broker.is_long())
+        share = policy.sizing.share(signal.volatility) if action == "buy" else None
+        if action != "hold" and not broker.can_trade(action, share or 1.0):
             action, reason = "hold", "below_minimum"
-        self._record(
-            Decision(feed._name, decided_at, model_id, score, filter_open, action, reason, value, level)
-        )
+        seat.record(Decision(feed._name, decided_at, *signal[:4], action, reason, close, value, level, share))
         if action == "buy":
-            self.buy(size=broker.getcash() / feed.close[0], all_in=True, decided_at=decided_at)
+            self.buy(feed, size=broker.getcash() * (share or 1.0) / close, share=share, decided_at=decided_at)
         elif action == "sell":
-            self.sell(size=self.position.size, all_in=True, decided_at=decided_at)
+            self.sell(feed, size=broker.getposition(feed).size, share=1.0, decided_at=decided_at)
 
     # backtrader keeps every order and trade for ever. The ledger has them, and a live run must not grow.
     def clear(self) -> None:

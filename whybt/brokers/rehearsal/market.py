@@ -1,4 +1,4 @@
-"""The rehearsal exchange's one market and one account. It shares no order arithmetic with the broker."""
+"""One market of the rehearsal exchange, with its part of the account. It shares no order arithmetic with the broker."""
 
 import json
 from collections import defaultdict
@@ -124,12 +124,6 @@ class Market:
             self._check_symbol(parameters)
             bid, ask = self._price("SELL"), self._price("BUY")
         return {"symbol": parameters["symbol"], "bidPrice": plain(bid), "askPrice": plain(ask)}
-
-    def account(self, _: Parameters) -> Any:
-        balances = [
-            {"asset": asset, "free": plain(free), "locked": "0"} for asset, free in self.balances.items()
-        ]
-        return {"canTrade": True, "updateTime": self.now(), "balances": balances}
 
     def new_order(self, parameters: Parameters) -> Any:
         """As on Binance, a client id that was used before trades again."""

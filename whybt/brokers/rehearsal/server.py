@@ -1,4 +1,4 @@
-"""Serves a rehearsal market over HTTP as Binance would: signed, rate-limited, and on request faulty."""
+"""Serves rehearsal markets over HTTP as Binance would: signed, rate-limited, and on request faulty."""
 
 import hmac
 import json
@@ -8,13 +8,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import localcontext
+from decimal import Decimal, localcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Literal, NamedTuple, Self
 from urllib.parse import parse_qsl
 
 from whybt.brokers.rehearsal.market import Market, Parameters, RefusalError
-from whybt.market.costs import EXACT
+from whybt.market.costs import EXACT, plain
 from whybt.market.exchange import Keys
 from whybt.market.times import SECOND
 
@@ -36,22 +36,23 @@ class RequestFault:
 class RehearsalServer:
     """`faults` holds a queue for each route, such as "POST order". `down_until` fails every request."""
 
-    def __init__(self, market: Market) -> None:
+    def __init__(self, market: Market, *more: Market) -> None:
+        self._markets = {each.base + each.quote: each for each in (market, *more)}
         self.market, self.keys = market, Keys(secrets.token_hex(16), secrets.token_hex(16))
         self.faults: defaultdict[str, deque[RequestFault]] = defaultdict(deque)
         self.down_until = self.banned_until = self.requests_while_banned = 0
         self.lock = threading.RLock()
-        self._public: dict[str, Callable[[Parameters], Any]] = {
-            "GET time": market.server_time,
-            "GET exchangeInfo": market.exchange_info,
-            "GET klines": market.klines,
-            "GET ticker/bookTicker": market.book_ticker,
+        self._public: dict[str, Callable[[Market, Parameters], Any]] = {
+            "GET time": Market.server_time,
+            "GET exchangeInfo": Market.exchange_info,
+            "GET klines": Market.klines,
+            "GET ticker/bookTicker": Market.book_ticker,
         }
-        self._signed: dict[str, Callable[[Parameters], Any]] = {
-            "GET account": market.account,
-            "POST order": market.new_order,
-            "GET order": market.query_order,
-            "GET myTrades": market.my_trades,
+        self._signed: dict[str, Callable[[Market, Parameters], Any]] = {
+            "GET account": self._account,
+            "POST order": Market.new_order,
+            "GET order": Market.query_order,
+            "GET myTrades": Market.my_trades,
         }
 
     def __enter__(self) -> Self:
@@ -91,13 +92,28 @@ class RehearsalServer:
             if route in self._signed:
                 self._authenticate(text, key, parameters)
             with localcontext(EXACT):
-                return Reply(200, json.dumps(endpoint(parameters)))
+                return Reply(
+                    200,
+                    json.dumps(
+                        endpoint(self._markets.get(parameters.get("symbol", ""), self.market), parameters)
+                    ),
+                )
         except (KeyError, ValueError):
             return _error(
                 RefusalError(-1102, "A mandatory parameter was not sent, was empty/null, or malformed.")
             )
         except RefusalError as refusal:
             return _error(refusal)
+
+    def _account(self, market: Market, _: Parameters) -> Any:
+        """Each market keeps its own part of the one account."""
+        assets = dict.fromkeys(asset for each in self._markets.values() for asset in each.balances)
+        free = {
+            asset: sum((each.balances[asset] for each in self._markets.values()), Decimal(0))
+            for asset in assets
+        }
+        balances = [{"asset": asset, "free": plain(amount), "locked": "0"} for asset, amount in free.items()]
+        return {"canTrade": True, "updateTime": market.now(), "balances": balances}
 
     def _authenticate(self, text: str, key: str | None, parameters: Parameters) -> None:
         if key != self.keys.key:

@@ -1,27 +1,30 @@
 """An operator's commands, as the records that they become."""
 
+from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
 from whybt.brokers.wallet import Execution, Wallet
 from whybt.errors import InputError
 from whybt.ledger.mailbox import Command
-from whybt.ledger.records import Event, Fill, Record, Unfilled
+from whybt.ledger.records import Event, Fill, Unfilled
 from whybt.market.costs import EXACT, SMALLEST, plain
 
 
-def records_for(command: Command, wallet: Wallet, now: int) -> list[Record]:
+def records_for(command: Command, wallets: Sequence[Wallet], now: int) -> list[Event | Fill | Unfilled]:
     if command.name != "settle":
         return [Event(now, command.name, command.id)]
     try:
-        return [Event(now, "settle", command.id), settlement(wallet, command.arguments, now)]
+        return [Event(now, "settle", command.id), settlement(wallets, command.arguments, now)]
     except InputError as error:
         return [Event(now, "ignored", command.id, str(error))]
 
 
-def settlement(wallet: Wallet, arguments: dict[str, str], now: int) -> Fill | Unfilled:
+def settlement(wallets: Sequence[Wallet], arguments: dict[str, str], now: int) -> Fill | Unfilled:
     """The outcome that the operator gives the unresolved order: a fill if there is a quantity."""
-    order = wallet.open_order
-    if not order or not wallet.unresolved or arguments["order"] != str(order.id):
+    for wallet in wallets:
+        if wallet.unresolved and (order := wallet.open_order) and arguments["order"] == str(order.id):
+            break
+    else:
         raise InputError(f"Order {arguments['order']} is not unresolved, so there is nothing to settle.")
     if "quantity" not in arguments:
         return Unfilled(order.symbol, order.id, "not_placed", "settled by the operator")

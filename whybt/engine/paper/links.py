@@ -1,7 +1,8 @@
 """The hosts that a paper run talks to, and the check that they are fit for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import NamedTuple
 
 from whybt.brokers.venues import BinanceVenue, SimulatedVenue, Venue
@@ -50,15 +51,14 @@ class Check(NamedTuple):
     detail: str
 
 
-def preflight(config: Config, links: Links) -> list[Check]:
-    """Check what a new run needs. No order is sent."""
-    symbol, _, _ = series_of(config.data)
-    wallet = Wallet(symbol, config.account)
-    venue, quote = links.venue(wallet), symbol.split("/")[1]
+def preflight(configs: Sequence[Config], links: Links) -> list[Check]:
+    """Check what a new run needs, given a config for each of its symbols. No order is sent."""
+    wallets = [Wallet(series_of(config.data)[0], config.account) for config in configs]
+    venue, quote = links.venue(wallets[0]), wallets[0].symbol.split("/")[1]
 
-    def data() -> tuple[bool, str]:
-        links.data.load_market(symbol)
-        return True, f"{links.data.url} has {symbol}"
+    def data(wallet: Wallet) -> tuple[bool, str]:
+        links.data.load_market(wallet.symbol)
+        return True, f"{links.data.url} has {wallet.symbol}"
 
     def clock() -> tuple[bool, str]:
         venue.exchange.synchronise()
@@ -69,26 +69,27 @@ def preflight(config: Config, links: Links) -> list[Check]:
             f"{ahead / SECOND:+.1f} s from the venue's; {'the run allows for it' if fine else 'set it'}",
         )
 
-    def market() -> tuple[bool, str]:
-        found, trading = venue.exchange.load_market(symbol)
-        rules = config.account.rules(found)
-        state = "is trading" if trading else "is not trading"
-        detail = f"{symbol} {state}, with lot step {plain(rules.lot_step)} and minimum {plain(rules.min_order)} {quote}"
-        return trading and wallet.cash >= rules.min_order, detail
+    def market(wallet: Wallet) -> tuple[bool, str]:
+        found, trading = venue.exchange.load_market(wallet.symbol)
+        rules, state = wallet.account.rules(found), "is trading" if trading else "is not trading"
+        limits = f"lot step {plain(rules.lot_step)} and minimum {plain(rules.min_order)} {quote}"
+        return trading and wallet.cash >= rules.min_order, f"{wallet.symbol} {state}, with {limits}"
 
     def keys() -> tuple[bool, str]:
         venue.balances()
         return True, f"accepted by {venue.exchange.url}" if links.trading else "none needed"
 
     def balance() -> tuple[bool, str]:
-        free = venue.balances()[0]
-        return free >= wallet.cash, f"{plain(free)} {quote} is free, and account.cash is {plain(wallet.cash)}"
+        needed = sum((wallet.cash for wallet in wallets), Decimal(0))
+        free = venue.balances()[0] if links.trading else needed
+        return free >= needed, f"{plain(free)} {quote} is free, and account.cash is {plain(needed)}"
 
-    return [_run(check) for check in (data, clock, market, keys, balance)]
+    datas, markets = ([_run(check, wallet) for wallet in wallets] for check in (data, market))
+    return [*datas, _run(clock), *markets, _run(keys), _run(balance)]
 
 
-def _run(check: Callable[[], tuple[bool, str]]) -> Check:
+def _run(check: Callable[..., tuple[bool, str]], *about: Wallet) -> Check:
     try:
-        return Check(check.__name__, *check())
+        return Check(check.__name__, *check(*about))
     except (ExchangeError, InputError) as error:
         return Check(check.__name__, False, str(error).removesuffix("."))

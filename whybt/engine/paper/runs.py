@@ -1,19 +1,19 @@
 """Starts or resumes a paper run, live or as a rehearsal."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from whybt.brokers.rehearsal.market import Market
 from whybt.brokers.rehearsal.server import RehearsalServer
 from whybt.engine.config import Config, load_config, with_series
 from whybt.engine.downloads import download_history, series_of
-from whybt.engine.history import History, Progress, load_history, no_progress, trading_period
+from whybt.engine.history import History, Progress, load_history, no_progress
 from whybt.engine.paper.links import Links
 from whybt.engine.paper.opening import open_run
-from whybt.engine.paper.status import state_of
+from whybt.engine.paper.state import RunState
 from whybt.engine.paper.trader import Trader, Trouble
-from whybt.engine.replay import walk_forward
-from whybt.explainers.moment import Explainer
+from whybt.engine.plan import Plan
+from whybt.engine.replay import prepared
 from whybt.ledger.location import Store
 from whybt.ledger.mailbox import post_command
 from whybt.ledger.reader import Ledger
@@ -32,7 +32,6 @@ class Watcher:
     report: Callable[[Record | Trouble], None] = lambda _: None
     should_stop: Callable[[], bool] = lambda: False
     progress: Progress = no_progress
-    explainers: Mapping[str, Explainer] | None = None
 
 
 def live_config(config: Config) -> Config:
@@ -45,47 +44,67 @@ def live_config(config: Config) -> Config:
     return load_config(with_series(config, *series), {"data.start": None, "data.end": None})
 
 
-def trade_live(config: Config, store: Store, watcher: Watcher) -> None:
+def trade_live(plans: Sequence[Plan], store: Store, watcher: Watcher) -> None:
     with WallClock() as clock:
-        links = Links.configured(config, clock)
-        run(config, store, "paper", links, lambda: download_history(config.data, watcher.progress), watcher)
+        links = Links.configured(plans[0].config, clock)
+        run(plans, store, "paper", links, lambda each: download_history(each.data, watcher.progress), watcher)
 
 
-def rehearse(config: Config, history: History, store: Store, watcher: Watcher) -> None:
-    """The live path at full speed, against an exchange on loopback that serves `history`."""
-    candles = history.candles
-    config = with_series(config, history.symbol, candles.timeframe, history.start)
-    trading = trading_period(candles, config.data, walk_forward(config, candles).earliest_start())
-    clock = FastClock(int(candles.time[candles.decided_in(trading).start + 1]) + SECOND // 4)
-    book = store.beside("exchange.jsonl")
-    market = Market(candles, history.symbol, config.account, clock.now, book)
+def rehearse(parts: Sequence[tuple[Plan, History]], store: Store, watcher: Watcher) -> None:
+    """The live path at full speed, against an exchange on loopback that serves the histories."""
+    (_, trading), histories = prepared(parts), {history.symbol: history for _, history in parts}
+    plans = [
+        replace(
+            plan, config=with_series(plan.config, history.symbol, history.candles.timeframe, history.start)
+        )
+        for plan, history in parts
+    ]
+    first_opens = (
+        each.candles.time[each.candles.decided_in(trading).start + 1] for each in histories.values()
+    )
+    clock = FastClock(int(min(first_opens)) + SECOND // 4)
+    markets = [
+        Market(
+            history.candles,
+            history.symbol,
+            plan.config.account,
+            clock.now,
+            store.beside(_book(history.symbol)),
+        )
+        for plan, history in parts
+    ]
 
     def report(news: Record | Trouble) -> None:
         if isinstance(news, Candle):
             watcher.progress("Rehearsing", news.time - trading.start, trading.end - trading.start)
         watcher.report(news)
         if isinstance(news, Event):
-            _settle_from_the_book(store, market)
+            _settle_from_the_books(store, markets)
 
     def resume(last_close: int | None) -> None:
-        if last_close is None:
-            book.unlink(missing_ok=True)
-            market.reset()
-        else:
-            clock.wait_until(max([last_close, *(order["transactTime"] for order in market.orders)]))
+        for symbol, market in zip(histories, markets, strict=True):
+            if last_close is None:
+                store.beside(_book(symbol)).unlink(missing_ok=True)
+                market.reset()
+            else:
+                clock.wait_until(max([last_close, *(order["transactTime"] for order in market.orders)]))
 
-    with RehearsalServer(market) as server:
-        links = Links.to(server.url, (server.url, server.keys), clock, config.paper.timeout)
-        served = lambda: served_history(links, history)  # noqa: E731
-        run(config, store, "rehearsal", links, served, replace(watcher, report=report), trading.end, resume)
+    with RehearsalServer(*markets) as server:
+        links = Links.to(server.url, (server.url, server.keys), clock, plans[0].config.paper.timeout)
+        served = lambda config: served_history(links, histories[config.data.symbol])  # noqa: E731
+        run(plans, store, "rehearsal", links, served, replace(watcher, report=report), trading.end, resume)
 
 
-def _settle_from_the_book(store: Store, market: Market) -> None:
+def _book(symbol: str) -> str:
+    return f"exchange-{symbol.replace('/', '-')}.jsonl"
+
+
+def _settle_from_the_books(store: Store, markets: Sequence[Market]) -> None:
     """A kill can leave an order stored and not sent. A rehearsal, being its own exchange, knows that."""
-    wallet = state_of(Ledger(store)).wallet
-    order, placed = wallet.open_order, {each["clientOrderId"] for each in market.orders}
-    if order and wallet.unresolved and order.client_id not in placed:
-        post_command(store, "settle", order=str(order.id))
+    placed = {order["clientOrderId"] for market in markets for order in market.orders}
+    for wallet in RunState(Ledger(store)).wallets:
+        if (order := wallet.open_order) and wallet.unresolved and order.client_id not in placed:
+            post_command(store, "settle", order=str(order.id))
 
 
 def served_history(links: Links, like: History) -> History:
@@ -97,11 +116,11 @@ def served_history(links: Links, like: History) -> History:
 
 
 def run(
-    config: Config,
+    plans: Sequence[Plan],
     store: Store,
     mode: Mode,
     links: Links,
-    history: Callable[[], History],
+    history: Callable[[Config], History],
     watcher: Watcher,
     until: int | None = None,
     resume: Callable[[int | None], None] = lambda last_close: None,
@@ -109,6 +128,6 @@ def run(
     """`resume` is told the last close that the run has seen, or None if the run is new."""
     with live_ledger(store) as writer:
         new = writer.is_empty()
-        ledger = open_run(writer, store, mode, config, links, history, until)
-        resume(None if new else ledger.trading().end)
-        Trader(config, ledger, writer, links, watcher.report, watcher.explainers).run(watcher.should_stop)
+        ledger = open_run(writer, store, mode, plans, links, history, until)
+        resume(None if new else max(each.trading().end for each in ledger.by_symbol()))
+        Trader(plans, ledger, writer, links, watcher.report).run(watcher.should_stop)

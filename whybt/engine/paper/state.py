@@ -1,12 +1,16 @@
 """A paper run's state. It changes only by records, so the ledger rebuilds it exactly."""
 
-from whybt.brokers.wallet import Wallet
-from whybt.engine.config import Config
+import json
+
+from whybt.brokers.wallet import Group, Wallet
+from whybt.engine.config import stored_config
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import (
     Decision,
     Event,
+    Explanation,
     Fill,
+    Market,
     Order,
     Record,
     Restatement,
@@ -14,40 +18,84 @@ from whybt.ledger.records import (
     Unfilled,
     market_rules,
 )
+from whybt.signals.thresholds import Thresholds
 from whybt.strategies.guards import Guards
+from whybt.strategies.policy import Policy
+from whybt.strategies.stops import Stops
 
-KINDS = (StoredModel, Decision, Order, Fill, Unfilled, Restatement, Event)
+_KINDS = (StoredModel, Decision, Order, Fill, Unfilled, Restatement, Event)
 
 
 class State:
-    def __init__(self, ledger: Ledger, config: Config) -> None:
-        self.wallet = Wallet(ledger.market.symbol, config.account, market_rules(ledger.market))
-        self.guards = Guards(config.guards, config.account.cash)
+    """Of one symbol."""
+
+    def __init__(self, market: Market, group: Group) -> None:
+        self.config = config = stored_config(market)
+        self.wallet = Wallet(market.symbol, config.account, market_rules(market), group)
+        self.guards, self.stops = (
+            Guards(config.guards, config.account.cash),
+            Stops(config.stops, Thresholds()),
+        )
         self.model: StoredModel | None = None
+        self.hashes: set[str] = set()
         self.decision: Decision | None = None
         # Set while the last decision's order has ended without a fill.
         self.unfilled: Unfilled | None = None
-        self.last_command_id = 0
-        self.phase = "started"
+        self.unexplained: dict[int, tuple[Decision, StoredModel]] = {}
+        self._acted: tuple[Decision, StoredModel] | None = None
 
-    def restore(self, record: Record) -> None:
-        self.wallet.apply(record)
-        self.apply(record)
+    def policy(self, thresholds: Thresholds) -> Policy:
+        return Policy(thresholds, self.guards, self.stops, self.config.sizing)
 
     def apply(self, record: Record) -> None:
-        """For a new record, which the broker has shown to the wallet already."""
         if not (isinstance(record, Decision) and self.wallet.open_order):
             self.guards.apply(record)
+        self.stops.apply(record)
         match record:
             case StoredModel():
-                self.model = record
+                self.model, self.stops.thresholds = (
+                    record,
+                    Thresholds(**json.loads(record.details)["thresholds"]),
+                )
+                self.hashes.add(record.hash)
             case Decision():
                 self.decision, self.unfilled = record, None
+                # No decision acts while an order is open, so the next fill is this one's.
+                if record.action != "hold" and self.model:
+                    self._acted = record, self.model
+            case Fill() if self._acted:
+                self.unexplained[self._acted[0].decided_at] = self._acted
+            case Explanation():
+                self.unexplained.pop(record.decided_at, None)
             case Order() | Restatement():
                 self.unfilled = None
             case Unfilled():
                 self.unfilled = record
+
+
+class RunState:
+    def __init__(self, ledger: Ledger, *, with_explanations: bool = False) -> None:
+        self.group, self.phase, self.last_command_id = Group(), "started", 0
+        self.symbols = {market.symbol: State(market, self.group) for market in ledger.markets}
+        for record in ledger.in_order(*_KINDS, *[Explanation] * with_explanations):
+            for state in self._concerned(record):
+                state.wallet.apply(record)
+            self.apply(record)
+
+    @property
+    def wallets(self) -> list[Wallet]:
+        return self.group.wallets
+
+    def apply(self, record: Record) -> None:
+        """For a new record, which the broker has shown to the wallet already."""
+        for state in self._concerned(record):
+            state.apply(record)
+        match record:
             case Event(kind="started" | "stopped" | "finished"):
                 self.phase = record.kind
             case Event(command_id=int(command_id)):
                 self.last_command_id = command_id
+
+    def _concerned(self, record: Record) -> list[State]:
+        symbol = getattr(record, "symbol", None)
+        return [self.symbols[symbol]] if symbol else list(self.symbols.values())

@@ -1,38 +1,34 @@
-"""The loop of a paper run. It is the live feed's source: between candles it does all the waiting."""
+"""The loop of a paper run. It is the source of the live feeds: between candles it does all the waiting."""
 
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 import backtrader as bt
 
-from whybt.brokers.feed import LiveFeed
-from whybt.brokers.live import LiveBroker
-from whybt.engine.config import Config
-from whybt.engine.journal import Explanations
+from whybt.brokers.several import SeveralBrokers
 from whybt.engine.paper.commands import records_for
+from whybt.engine.paper.desk import Desk
 from whybt.engine.paper.links import Links
-from whybt.engine.paper.signals import LiveSignals
-from whybt.engine.paper.state import KINDS, State
-from whybt.explainers.moment import Explainer
+from whybt.engine.paper.state import RunState
+from whybt.engine.plan import Plan
 from whybt.ledger.mailbox import Heartbeat, beat, commands_after
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Event, Explanation, Reason, Record
+from whybt.ledger.records import Event, Record
 from whybt.ledger.writer import LedgerWriter
 from whybt.market.candles import Candles
 from whybt.market.clock import now
-from whybt.market.download import closed_candles
-from whybt.market.exchange import ExchangeError
-from whybt.market.times import MINUTE, SECOND, readable
-from whybt.strategies.strategy import Signal, SignalStrategy
+from whybt.market.times import SECOND
+from whybt.strategies.policy import Signal
+from whybt.strategies.strategy import Seat, SignalStrategy
 
 BEAT_EVERY = 10 * SECOND
-_AFTER_CLOSE = SECOND // 4
 
 
 class Trouble(NamedTuple):
-    """Something that keeps the run waiting. None as `message`: it is over."""
+    """Something that keeps a symbol waiting. None as `message`: it is over."""
 
+    symbol: str
     message: str | None
     lasting: bool = False
 
@@ -42,163 +38,107 @@ class Trader:
 
     def __init__(
         self,
-        config: Config,
+        plans: Sequence[Plan],
         ledger: Ledger,
         writer: LedgerWriter,
         links: Links,
         report: Callable[[Record | Trouble], None],
-        explainers: Mapping[str, Explainer] | None = None,
     ) -> None:
-        self._settings, self._market, self._writer = config.paper, ledger.market, writer
-        self._clock, self._data, self._report = links.clock, links.data, report
-        self._state, self._explanations = State(ledger, config), Explanations(config, explainers)
-        for record in ledger.in_order(*KINDS, Explanation):
-            self._state.restore(record)
-            self._explanations.apply(record)
-        wallet, self._deadline = self._state.wallet, int(config.paper.deadline * SECOND)
-        self._signals = LiveSignals(config, wallet.symbol, ledger.candles(), self._state.model, self._record)
-        self._feed = LiveFeed(self._next_candle, wallet.symbol, self._market.timeframe)
-        self._broker = LiveBroker(
-            self._feed, wallet, self._record, writer.commit, links.venue(wallet), links.clock, config.paper
-        )
-        if (unfilled := self._state.unfilled) and unfilled.cause == "deferred":
-            self._broker.deferred = wallet.last_order
-        self._closed: deque[Candles] = deque()
-        self._unreported: list[Record] = []
-        self._signal: Signal | None = None
-        self._flatten_due = self._state.guards.flattening
-        self._market_loaded = self._ended = False
-        self._wake_at: int | None = 0
-        self._pause, self._last_beat = SECOND, 0
-        self._trouble, self._trouble_since = Trouble(None), 0
+        self._settings, self._writer, self._links, self._report = plans[0].config.paper, writer, links, report
+        self._state, self._unreported = RunState(ledger, with_explanations=True), list[Record]()
+        self._desks: dict[str, Desk] = {}
+        for plan in plans:
+            view = ledger.of(plan.config.data.symbol or "")
+            state, ports = (
+                self._state.symbols[view.market.symbol],
+                (self._record, writer.commit, self._feed, self._act),
+            )
+            self._desks[view.market.symbol] = Desk(plan, view, state, links, *ports)
+        self._troubles = {symbol: (Trouble(symbol, None), 0) for symbol in self._desks}
+        # The desk whose candle backtrader is taking, or False once the run is over.
+        self._turn: tuple[Desk, Candles] | Literal[False] | None = None
+        self._last_beat = 0
 
     def run(self, should_stop: Callable[[], bool]) -> None:
         """Trade until `should_stop`, or until a rehearsal's end."""
         if self._state.phase == "finished":
             return
-        self._should_stop = should_stop
-        self._record(Event(self._data.now(), "started", detail=self._settings.model_dump_json()))
+        self._should_stop, desks = should_stop, self._desks.values()
+        self._record(Event(self._links.data.now(), "started", detail=self._settings.model_dump_json()))
         self._cerebro = bt.Cerebro(stdstats=False, exactbars=1)
-        self._cerebro.adddata(self._feed)
-        self._cerebro.setbroker(self._broker)
-        self._cerebro.addstrategy(SignalStrategy, lambda _: self._signal, self._state.guards, self._record)
-        self._cerebro.run()
-        self._record(Event(self._data.now(), "finished" if self._ended else "stopped"))
+        for desk in desks:
+            self._cerebro.adddata(desk.seat.feed)
+        self._cerebro.setbroker(SeveralBrokers({desk.symbol: desk.broker for desk in desks}))
+        seats = [desk.seat._replace(signal_at=partial(self._end_turn, desk.seat)) for desk in desks]
+        self._cerebro.addstrategy(SignalStrategy, seats)
+        try:
+            self._cerebro.run()
+        finally:
+            for desk in desks:
+                desk.analyst.signals.close()
+        self._record(
+            Event(self._links.data.now(), "finished" if all(desk.ended for desk in desks) else "stopped")
+        )
         self._store()
 
-    def _next_candle(self) -> Candles | Literal[False]:
-        self._signal = None
-        if not len(self._feed) and self._signals.candles:
-            # Backtrader needs a last close before anything is valued. This one brings no decision.
-            return self._signals.candles[-1:]
+    def _feed(self, desk: Desk) -> Candles | Literal[False] | None:
+        """Backtrader asks each feed in turn. The first call waits, and one desk has a candle."""
+        if self._turn is None:
+            self._turn = self._next_turn()
+        return self._turn and (self._turn[1] if self._turn[0] is desk else None)
+
+    def _end_turn(self, seat: Seat, decided_at: int) -> Signal | None:
+        self._turn = None
+        return seat.signal_at(decided_at)
+
+    def _act(self, seat: Seat, at: int, signal: Signal) -> None:
+        self._cerebro.runningstrats[0].act(seat, at, signal)
+
+    def _next_turn(self) -> tuple[Desk, Candles] | Literal[False]:
+        clock = self._links.clock
+        for desk in self._desks.values():
+            if not len(desk.seat.feed) and desk.analyst.candles:
+                # Backtrader needs a last close before anything is valued. This one brings no decision.
+                return desk, desk.analyst.candles[-1:]
         while True:
             self._obey()
-            self._store()
-            if self._should_stop() or self._ended:
+            active = [desk for desk in self._desks.values() if not desk.ended]
+            # Explanations wait while another symbol's order is due.
+            self._store(explain=len(active) < 2 or all(desk.wake_at() > clock.now() for desk in active))
+            if self._should_stop() or not active:
                 return False
-            if len(self._closed) > 1:
-                return self._decide_on(self._closed.popleft(), "missed")
-            if self._wake_at is None:
-                self._wake_at = self._next_wake()
-            if self._wake_at <= self._clock.now() or self._clock.wait_until(self._wake_at):
-                self._wake_at = None
-                if candle := self._attempt():
-                    return candle
-
-    def _attempt(self) -> Candles | None:
-        """Do what is due. Returns the newest candle once it can be decided on."""
-        broker, errors = self._broker, []
-        for step in (self._fetch, broker.follow_up):
-            try:
-                step()
-            except ExchangeError as error:
-                errors.append(str(error))
-        if len(self._closed) > 1:
-            self._wake_at = 0
-            return None
-        try:
-            # After a failed fetch, the candle in hand may no longer be the newest.
-            candle = self._act() if self._fetched else None
-            self._flatten()
-        except ExchangeError as error:
-            candle, errors = None, [*errors, str(error)]
-        self._note(errors[0] if errors else self._waiting_for())
-        return candle
-
-    def _fetch(self) -> None:
-        self._fetched = False
-        if not self._market_loaded or self._data.now() >= self._next_close():
-            symbol, timeframe = self._market.symbol, self._market.timeframe
-            self._data.synchronise()
-            if not self._market_loaded:
-                self._data.load_market(symbol)
-                self._market_loaded = True
-            for page in closed_candles(self._data, symbol, timeframe, self._next_close() - timeframe):
-                self._closed.extend(page[row : row + 1] for row in range(len(page)))
-                self._broker.drop_deferred()
-        self._fetched = True
-
-    def _act(self) -> Candles | None:
-        if not self._closed:
-            return None
-        if self._state.wallet.unresolved:
-            return self._decide_on(self._closed.pop(), "unresolved_order")
-        if not self._broker.prepare():
-            return None
-        self._flatten_due = False
-        candle, settings = self._closed.pop(), self._settings
-        obstacle: Reason | None = None
-        if self._data.now() - candle.last_close_time > settings.max_candle_age * candle.timeframe + MINUTE:
-            obstacle = "stale_data"
-        elif self._broker.price_is_far_from(float(candle.close[0])):
-            obstacle = "price_gap"
-        return self._decide_on(candle, obstacle)
-
-    def _decide_on(self, candle: Candles, obstacle: Reason | None) -> Candles:
-        until = self._market.trades_until
-        if until is None or candle.last_close_time < until:
-            self._signal = self._signals.signal_on(candle)._replace(obstacle=obstacle)
-        else:
-            self._ended = True
-            if candle.last_close_time == until:
-                self._signals.store(candle)
-        self._pause = SECOND
-        return candle
-
-    def _flatten(self) -> None:
-        """Sell between candles, as a decision of its own on the last candle's signal."""
-        last = self._state.decision
-        if not self._flatten_due or self._broker.busy or (self._closed and self._fetched):
-            return
-        if last and self._broker.is_long():
-            if not self._broker.prepare():
-                return
-            # While a candle is late this is dated just before its close, so that decisions keep their order.
-            undecided = self._signals.candles.last_close_time + self._market.timeframe
-            at = max(min(self._data.now(), undecided - SECOND // 2), last.decided_at + 1)
-            if at >= undecided:
-                return
-            self._cerebro.runningstrats[0].act(at, Signal(last.model_id, last.score, last.filter_open))
-        self._flatten_due = False
+            for desk in active:
+                if candle := desk.catch_up():
+                    return desk, candle
+            desk = min(active, key=Desk.wake_at)
+            if desk.wake_at() <= clock.now() or clock.wait_until(desk.wake_at()):
+                candle = desk.attempt()
+                self._note(desk)
+                if candle:
+                    return desk, candle
 
     def _obey(self) -> None:
         for command in commands_after(self._writer.connection, self._state.last_command_id):
-            for record in records_for(command, self._state.wallet, self._data.now()):
-                self._broker.post(record)
-            self._broker.drop_deferred(buys_only=True)
-            self._flatten_due, self._wake_at = self._state.guards.flattening, 0
+            for record in records_for(command, self._state.wallets, self._links.data.now()):
+                (self._record if isinstance(record, Event) else self._desks[record.symbol].broker.post)(
+                    record
+                )
+            for desk in self._desks.values():
+                desk.heed_command()
 
     def _record(self, record: Record) -> None:
         self._writer.append(record)
         self._state.apply(record)
-        self._explanations.apply(record)
         self._unreported.append(record)
 
-    def _store(self) -> None:
+    def _store(self, *, explain: bool = True) -> None:
         self._beat()
         self._writer.commit()
-        for explanation in self._explanations.owed(self._signals.candles):
-            self._record(explanation)
+        if not explain and any(state.unexplained for state in self._state.symbols.values()):
+            return
+        for desk in self._desks.values():
+            for explanation in desk.analyst.owed():
+                self._record(explanation)
         self._writer.commit()
         for record in self._unreported:
             self._report(record)
@@ -206,37 +146,18 @@ class Trader:
 
     def _beat(self) -> None:
         if abs(now() - self._last_beat) >= BEAT_EVERY:
-            self._last_beat, trouble = now(), self._trouble
-            beat(self._writer.connection, Heartbeat(now(), trouble.message if trouble.lasting else None))
+            self._last_beat = now()
+            lasting = (trouble.message for trouble, _ in self._troubles.values() if trouble.lasting)
+            beat(self._writer.connection, Heartbeat(now(), next(lasting, None)))
 
-    def _next_close(self) -> int:
-        newest = self._closed[-1] if self._closed else self._signals.candles
-        return newest.last_close_time + self._market.timeframe if newest else self._market.trades_from
-
-    def _waiting_for(self) -> str | None:
-        if order := self._state.wallet.open_order:
-            return f"the outcome of order {order.id} is not known yet"
-        if self._closed or self._flatten_due:
-            return "the venue does not show the run's orders or balances"
-        if self._broker.busy:
-            return "the venue refused an order for now"
-        if self._data.now() >= self._next_close():
-            return f"the candle that closes at {readable(self._next_close())} has not come"
-        return None
-
-    def _next_wake(self) -> int:
-        """At the next close, or sooner and ever less often while something is awaited."""
-        local_now = self._clock.now()
-        at_close = self._next_close() + _AFTER_CLOSE - self._data.offset
-        if not self._waiting_for():
-            return at_close
-        retry, self._pause = local_now + self._pause, min(2 * self._pause, MINUTE)
-        return min(retry, at_close) if at_close > local_now else retry
-
-    def _note(self, message: str | None) -> None:
-        if not self._trouble.message:
-            self._trouble_since = self._clock.now()
-        trouble = Trouble(message, bool(message) and self._clock.now() - self._trouble_since > self._deadline)
-        if trouble != self._trouble:
-            self._trouble, self._last_beat = trouble, 0
+    def _note(self, desk: Desk) -> None:
+        (before, since), local_now = self._troubles[desk.symbol], self._links.clock.now()
+        since = since if before.message else local_now
+        message = f"{desk.symbol}: {desk.trouble}" if desk.trouble and len(self._desks) > 1 else desk.trouble
+        trouble = Trouble(
+            desk.symbol, message, bool(message) and local_now - since > self._settings.deadline * SECOND
+        )
+        self._troubles[desk.symbol] = trouble, since
+        if trouble != before:
+            self._last_beat = 0
             self._report(trouble)

@@ -16,7 +16,7 @@ def upgrade() -> None:
             "CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql "
             "AS $$ BEGIN RAISE 'the ledger is append-only'; END $$"
         )
-    _create("headers", (), mode=Text, created_at=BigInteger, settings=Text, versions=Text)
+    _create("headers", (), mode=Text, created_at=BigInteger, versions=Text)
     _create(
         "markets",
         ("symbol",),
@@ -27,8 +27,7 @@ def upgrade() -> None:
         trades_until=BigInteger,
         source=Text,
         synthetic=Boolean,
-        notes=Text,
-        rules=Text,
+        **dict.fromkeys(("notes", "rules", "settings", "features"), Text),
     )
     _create(
         "candles",
@@ -40,39 +39,41 @@ def upgrade() -> None:
     _create(
         "models",
         ("symbol", "id"),
-        ("validation_return",),
         symbol=Text,
         id=BigInteger,
         hash=Text,
         **dict.fromkeys(
             ("decides_from", "decides_until", "trained_from", "trained_until", "rows"), BigInteger
         ),
-        alpha=Double,
-        validation_return=Double,
-        state=Text,
+        details=Text,
+        edges=Text,
     )
+    _create("model_states", ("symbol", "hash"), symbol=Text, hash=Text, state=Text)
     _create(
         "decisions",
         ("symbol", "decided_at"),
-        ("level",),
+        ("model_id", "score", "volatility", "level", "share"),
         symbol=Text,
         decided_at=BigInteger,
         model_id=BigInteger,
         score=Double,
         filter_open=Boolean,
+        volatility=Double,
         action=Text,
         reason=Text,
-        value=Double,
-        level=Double,
+        **dict.fromkeys(("close", "value", "level", "share"), Double),
     )
     _create(
         "orders",
         ("id",),
-        ("quantity", "spend", "client_id", "other_cash", "other_position"),
+        ("quantity", "spend", "client_id", "other_cash", "other_position", "price", "parent_id"),
         symbol=Text,
         id=BigInteger,
         decided_at=BigInteger,
         **dict.fromkeys(("side", "quantity", "spend", "client_id", "other_cash", "other_position"), Text),
+        kind=Text,
+        price=Text,
+        parent_id=BigInteger,
     )
     _create(
         "fills",
@@ -80,7 +81,7 @@ def upgrade() -> None:
         ("receipt",),
         symbol=Text,
         **dict.fromkeys(("id", "order_id", "filled_at"), BigInteger),
-        **dict.fromkeys(("price", "quantity", "value", "fee", "fee_currency"), Text),
+        **dict.fromkeys(("side", "price", "quantity", "value", "fee", "fee_currency"), Text),
         **dict.fromkeys(("cash_after", "position_after", "other_fees", "receipt"), Text),
     )
     _create("unfilled", ("order_id",), ("detail",), symbol=Text, order_id=BigInteger, cause=Text, detail=Text)
@@ -100,7 +101,14 @@ def upgrade() -> None:
         **dict.fromkeys(("name", "content", "error"), Text),
     )
     _create(
-        "events", (), ("command_id", "detail"), at=BigInteger, kind=Text, command_id=BigInteger, detail=Text
+        "events",
+        (),
+        ("command_id", "detail", "symbol"),
+        at=BigInteger,
+        kind=Text,
+        command_id=BigInteger,
+        detail=Text,
+        symbol=Text,
     )
     op.create_table(
         "commands",

@@ -1,0 +1,68 @@
+"""The candles, models and explanations of one symbol of a paper run, each stored as it comes."""
+
+from collections.abc import Callable
+
+from whybt.engine.journal import Explanations, model_records, restore_own, trained_on
+from whybt.engine.paper.state import State
+from whybt.engine.plan import Plan
+from whybt.engine.stepwise import Current, StepwiseSignals
+from whybt.ledger.reader import Ledger
+from whybt.ledger.records import Candle, Event, Explanation, Record, StoredModel
+from whybt.market.candles import Candles
+from whybt.market.times import Period, readable
+from whybt.signals.walk_forward import Fit
+from whybt.strategies.policy import Signal
+
+
+class Analyst:
+    def __init__(
+        self,
+        plan: Plan,
+        ledger: Ledger,
+        state: State,
+        record: Callable[[Record], None],
+        now: Callable[[], int],
+    ) -> None:
+        self._plan, self._ledger, self._state, self._record, self._now = plan, ledger, state, record, now
+        self._symbol, self._explanations = (
+            ledger.market.symbol,
+            Explanations(plan.config, plan.panel.features, plan.explainers),
+        )
+        # A rehearsal's clock skips the time that a fit would have had.
+        tell_late = self._tell_late if ledger.header.mode == "paper" else None
+        self.signals = StepwiseSignals(plan, plan.table(ledger.candles()), self._adopt, tell_late)
+        if state.model:
+            self.signals.current = Current(state.model.id, self._restored(state.model))
+
+    @property
+    def candles(self) -> Candles:
+        return self.signals.table.candles
+
+    def store(self, candle: Candles) -> None:
+        self.signals.extend(candle)
+        self._record(Candle(self._symbol, *next(candle.rows())))
+
+    def signal_on(self, candle: Candles) -> Signal:
+        self.store(candle)
+        return self.signals.signal()
+
+    def owed(self) -> list[Explanation]:
+        """The explanations that trades still lack, also from before a restart."""
+        found, current = [], self.signals.current
+        for decision, stored in self._state.unexplained.values():
+            fit = current.fit if current and current.id == stored.id else self._restored(stored)
+            found += self._explanations.of([decision], self.signals.table, fit.models, fit.window)[0]
+        return found
+
+    def _restored(self, stored: StoredModel) -> Fit:
+        models = restore_own(self._ledger, stored, self._plan, self.signals.table)
+        return Fit(Period(stored.decides_from, stored.decides_until), trained_on(stored), stored.rows, models)
+
+    def _adopt(self, current: Current) -> None:
+        state, model = model_records(self._plan, self._symbol, *current)
+        if state.hash not in self._state.hashes:
+            self._record(state)
+        self._record(model)
+
+    def _tell_late(self, fitted_at: int) -> None:
+        self._record(Event(self._now(), "late_fit", detail=readable(fitted_at), symbol=self._symbol))

@@ -1,0 +1,114 @@
+"""A config of one symbol, with the code that it names loaded: all that a run needs besides candles."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import repeat
+
+from whybt.arrays import Floats
+from whybt.engine.config import Config, load_config, names_modules
+from whybt.errors import InputError
+from whybt.explainers.moment import Explainer
+from whybt.market.candles import Candles
+from whybt.market.times import YEAR
+from whybt.plugins import load, search_in, short_name
+from whybt.signals.fitted import Fitted
+from whybt.signals.lookahead import refuse_leaks
+from whybt.signals.panel import Models, Panel
+from whybt.signals.provider import Provider, Unit
+from whybt.signals.settings import NotearsSettings, ObjectSettings
+from whybt.signals.table import FeatureTable
+from whybt.signals.thresholds import Thresholds
+from whybt.signals.walk_forward import WalkForward
+from whybt.strategies.guards import Guards
+from whybt.strategies.policy import Policy, Signal
+from whybt.strategies.stops import Stops
+from whybt.strategies.trials import run_trials
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`explainers` are the user's own."""
+
+    config: Config
+    panel: Panel
+    explainers: Mapping[str, Explainer]
+
+    @classmethod
+    def of(
+        cls,
+        config: Config,
+        provider: Provider | None = None,
+        explainers: Mapping[str, Explainer] | None = None,
+    ) -> "Plan":
+        """This imports the code that `config` names. A `provider` replaces its [model] section."""
+        if names_modules(config.model_dump()):
+            search_in(config.plugins.folder)
+        if provider is not None:
+            config = _described(config, provider)
+        named = {short_name(name): load("explainer", name) for name in config.plugins.explainers}
+        own = named | dict(explainers or {})
+        config.explain.explainers(own)
+        return cls(config, _panel(config, provider or config.model.build()), own)
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        return self.config.rule.thresholds(self.panel.signal.unit)
+
+    def table(self, candles: Candles) -> FeatureTable:
+        table = FeatureTable.of(self.panel.features, candles)
+        refuse_leaks(table)
+        return table
+
+    def walk_forward(self, table: FeatureTable) -> WalkForward:
+        def score_trials(candles: Candles, rows: slice, scores: Floats, unit: Unit) -> Floats:
+            return run_trials(
+                candles, rows, scores, self.config.account, self.config.rule.thresholds(unit)
+            ).returns
+
+        return WalkForward(table, self.panel, self.config.walk_forward, score_trials)
+
+    def signals(self, table: FeatureTable, rows: slice, model_id: int, models: Models) -> list[Signal]:
+        """The signal of `models` on each of `rows`."""
+
+        def scored(model: Fitted) -> Floats:
+            return model.score(table.inputs(model.layout, rows))
+
+        scores, filter_open = scored(models.signal).tolist(), self.config.filter.is_open(models.edges)
+        yearly = math.sqrt(YEAR / table.candles.timeframe)
+        volatilities = (scored(models.volatility) * yearly).tolist() if models.volatility else repeat(None)
+        return list(map(Signal, repeat(model_id), scores, repeat(filter_open), volatilities))
+
+
+def policy_of(config: Config, thresholds: Thresholds) -> Policy:
+    return Policy(
+        thresholds, Guards(config.guards, config.account.cash), Stops(config.stops, thresholds), config.sizing
+    )
+
+
+def _described(config: Config, provider: Provider) -> Config:
+    if not isinstance(provider, Provider):
+        raise InputError(
+            f"{provider!r} is not a whybt.Provider. Wrap an estimator in whybt.SklearnProvider, "
+            "or a module in whybt.TorchProvider."
+        )
+    if config.model != Config().model and not isinstance(config.model, ObjectSettings):
+        raise InputError("provider= replaces the [model] section, so that section must be left as it is.")
+    description = f"{type(provider).__name__} on {', '.join(provider.layout.features) or 'no features'}"
+    return load_config(config, {"model.provider": "object", "model.description": description})
+
+
+def _panel(config: Config, signal: Provider) -> Panel:
+    if signal.unit not in ("log-odds", "return", "margin"):
+        raise InputError(
+            f"A score that is a {signal.unit} gives no direction to trade. [sizing] can use a volatility."
+        )
+    config.rule.check_use(signal.unit)
+    own_graph = config.filter.graph or (None if signal.causal else NotearsSettings())
+    graph = own_graph.build() if own_graph and config.filter.edges else None
+    config.filter.check_sources((graph or signal).layout.features, "filter.graph" if graph else "model")
+    panel = Panel(signal, graph, config.sizing.volatility_provider())
+    # Loads users' features now, so that a wrong name costs no download.
+    _ = panel.features
+    return panel

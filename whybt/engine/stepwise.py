@@ -1,0 +1,92 @@
+"""Signals a candle at a time, equal to a replay's."""
+
+from collections.abc import Callable
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
+
+from whybt.engine.plan import Plan
+from whybt.market.candles import Candles
+from whybt.market.times import Period
+from whybt.signals.table import FeatureTable, GrowingTable
+from whybt.signals.walk_forward import Fit, WalkForward
+from whybt.strategies.policy import Signal
+
+
+class Current(NamedTuple):
+    id: int
+    fit: Fit
+
+
+class StepwiseSignals:
+    """`adopt` is told of each model as it takes over.
+
+    A fit with a delay runs in the background. If it is not done in time and there is a `tell_late`, that is
+    told, and the previous model decides meanwhile. Otherwise the decision waits.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        table: FeatureTable,
+        adopt: Callable[[Current], None],
+        tell_late: Callable[[int], None] | None = None,
+    ) -> None:
+        self._plan, self._growing, self._adopt, self._tell_late = plan, GrowingTable(table), adopt, tell_late
+        self.current: Current | None = None
+        self._fitting: Future[Fit] | None = None
+        self._closed = self._late = False
+
+    @property
+    def table(self) -> FeatureTable:
+        return self._growing.table
+
+    def extend(self, candle: Candles) -> None:
+        self._growing.extend(candle)
+
+    def signal(self) -> Signal:
+        """On the newest candle, with a new model if one is due."""
+        table, current = self.table, self.current
+        decided_at, lead = table.candles.last_close_time, self._plan.panel.delay * table.candles.timeframe
+        if not current or decided_at >= current.fit.period.end:
+            current = self._take_over(self._plan.walk_forward(table), decided_at)
+        if lead and not self._fitting and decided_at + lead >= current.fit.period.end:
+            walk = self._plan.walk_forward(table)
+            self._start(walk, walk.fit_time(max(decided_at, current.fit.period.end)))
+        newest = slice(len(table.candles) - 1, len(table.candles))
+        return self._plan.signals(table, newest, current.id, current.fit.models)[0]
+
+    def close(self) -> None:
+        """Give up a fit that is under way."""
+        self._closed = True
+
+    def _take_over(self, walk: WalkForward, decided_at: int) -> Current:
+        current, due = self.current, walk.fit_time(decided_at)
+        if current and self._tell_late and self._plan.panel.delay:
+            fitting = self._fitting or self._start(walk, due)
+            if not fitting.done():
+                if not self._late:
+                    self._tell_late(due)
+                self._late = True
+                return current
+            fit = fitting.result()
+            if self._late:
+                fit = replace(fit, period=Period(decided_at, max(fit.period.end, decided_at + 1)))
+        else:
+            fit = self._fitting.result() if self._fitting else walk.fit(due)
+            # A gap in the candles can outlast the model that was being fitted.
+            fit = fit if decided_at < fit.period.end else walk.fit(due)
+        self._fitting, self._late = None, False
+        self.current = Current(current.id + 1 if current else 1, fit)
+        self._adopt(self.current)
+        return self.current
+
+    def _start(self, walk: WalkForward, fitted_at: int) -> Future[Fit]:
+        worker = ThreadPoolExecutor(max_workers=1, thread_name_prefix="whybt-fit")
+        self._fitting = worker.submit(walk.fit, fitted_at, self._stop_if_closed)
+        worker.shutdown(wait=False)
+        return self._fitting
+
+    def _stop_if_closed(self, done: int, total: int) -> None:
+        if self._closed:
+            raise CancelledError

@@ -1,0 +1,110 @@
+"""Explains the trades of a finished replay, and writes it all to a ledger in order of time."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
+from typing import NamedTuple
+
+from whybt.engine.history import History, Progress
+from whybt.engine.journal import Explanations, header_record, market_record, model_records
+from whybt.engine.plan import Plan
+from whybt.ledger.location import Store
+from whybt.ledger.records import Candle, Decision, Explanation, Fill, Mode, Order, Record, Unfilled
+from whybt.ledger.writer import replay_ledger
+from whybt.market.times import Period
+from whybt.signals.table import FeatureTable
+from whybt.signals.walk_forward import Fit
+
+_PROGRESS_STEP = 4096
+
+
+class Played(NamedTuple):
+    """One symbol's replay. `records` has its decisions, orders and their outcomes, and model N is `fits[N - 1]`."""
+
+    plan: Plan
+    history: History
+    trading: Period
+    table: FeatureTable
+    fits: Sequence[Fit]
+    records: Sequence[Record]
+
+
+def store_replay(
+    mode: Mode, symbols: Sequence[Played], store: Store, *, overwrite: bool, progress: Progress
+) -> None:
+    with replay_ledger(store, overwrite=overwrite) as ledger:
+        stories = [_timed(played, _explained(played, progress)) for played in symbols]
+        ledger.append(header_record(mode))
+        for plan, history, trading, *_ in symbols:
+            ledger.append(market_record(plan, history, trading.start, trading.end))
+        for played in symbols:
+            symbol, candles = played.history.symbol, played.table.candles
+            for done, row in enumerate(candles.rows(), start=1):
+                ledger.append(Candle(symbol, *row))
+                if (len(candles) - done) % _PROGRESS_STEP == 0:
+                    progress(f"Storing {symbol}", done, len(candles))
+        for record in _numbered(map(itemgetter(1), heapq.merge(*stories, key=itemgetter(0)))):
+            ledger.append(record)
+
+
+def _explained(played: Played, progress: Progress) -> dict[int, list[Explanation]]:
+    """The explanations of each decision that led to a fill."""
+    plan, records = played.plan, played.records
+    filled = {each.order_id for each in records if isinstance(each, Fill)}
+    times = {each.decided_at for each in records if isinstance(each, Order) and each.id in filled}
+    by_model = defaultdict(list)
+    for each in records:
+        if isinstance(each, Decision) and each.model_id and each.decided_at in times:
+            by_model[each.model_id].append(each)
+    explanations, found = (
+        Explanations(plan.config, played.table.features, plan.explainers),
+        dict[int, list[Explanation]](),
+    )
+    for model_id, decisions in by_model.items():
+        fit = played.fits[model_id - 1]
+        answers = explanations.of(decisions, played.table, fit.models, fit.window)
+        found |= {decision.decided_at: each for decision, each in zip(decisions, answers, strict=True)}
+        progress(f"Explaining {played.history.symbol}", len(found), len(times))
+    return found
+
+
+def _timed(played: Played, explanations: dict[int, list[Explanation]]) -> Iterator[tuple[int, Record]]:
+    """The records with their times. A model comes before its first decision, and explanations after their fill."""
+    time, stored_models, hashes, decided = 0, 0, set[str](), dict[int, int]()
+    for record in played.records:
+        if isinstance(record, Decision):
+            time = record.decided_at
+            if record.model_id and record.model_id > stored_models:
+                stored_models = record.model_id
+                fit = played.fits[stored_models - 1]
+                state, model = model_records(played.plan, record.symbol, stored_models, fit)
+                if state.hash not in hashes:
+                    hashes.add(state.hash)
+                    yield time, state
+                yield time, model
+        elif isinstance(record, Order):
+            decided[record.id] = record.decided_at
+        elif isinstance(record, Fill):
+            time = max(time, record.filled_at)
+        yield time, record
+        if isinstance(record, Fill):
+            yield from ((time, each) for each in explanations.pop(decided[record.order_id], ()))
+
+
+def _numbered(records: Iterator[Record]) -> Iterator[Record]:
+    """Each symbol counted its own orders and fills. A run counts them together."""
+    order_ids, fills = dict[tuple[str, int | None], int](), 0
+    for record in records:
+        if isinstance(record, Order):
+            order_ids[record.symbol, record.id] = len(order_ids) + 1
+            yield record._replace(
+                id=len(order_ids), parent_id=order_ids.get((record.symbol, record.parent_id))
+            )
+        elif isinstance(record, Fill):
+            fills += 1
+            yield record._replace(id=fills, order_id=order_ids[record.symbol, record.order_id])
+        elif isinstance(record, Unfilled):
+            yield record._replace(order_id=order_ids[record.symbol, record.order_id])
+        else:
+            yield record

@@ -1,0 +1,63 @@
+"""Loads users' code by import path or entry point, and libraries that come with an extra."""
+
+import pkgutil
+import sys
+from collections.abc import Iterable
+from importlib.metadata import entry_points
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationInfo
+
+from whybt.errors import InputError, suggest
+
+Kind = Literal["provider", "feature", "explainer"]
+
+# The validation context of a stored config. Its plugins need not be installed where it is read.
+STORED = {"stored": True}
+
+
+class NeedsCodeError(InputError):
+    """A stored run cannot be recomputed without code that it names, or that came with no name."""
+
+
+def checked_name(kind: Kind, name: str, built_in: Iterable[str], info: ValidationInfo | None = None) -> str:
+    """`name`, if it is built in, an import path or an entry point. Nothing is imported."""
+    if name in built_in or ":" in name or (info and info.context == STORED):
+        return name
+    installed = entry_points(group=f"whybt.{kind}s").names
+    if name not in installed:
+        raise InputError(
+            f"{name!r} is not a known {kind}. {suggest(name, [*built_in, *sorted(installed)])} "
+            "Name one of your own as module:name."
+        )
+    return name
+
+
+def short_name(name: str) -> str:
+    return name.rpartition(":")[2].rpartition(".")[2]
+
+
+def load(kind: Kind, name: str) -> Any:
+    if ":" not in checked_name(kind, name, ()):
+        name = entry_points(group=f"whybt.{kind}s")[name].value
+    return resolve(name)
+
+
+def resolve(path: str) -> Any:
+    try:
+        return pkgutil.resolve_name(path)
+    except Exception as error:  # Importing runs the module, which may raise anything.
+        raise InputError(f"Cannot import {path}: {type(error).__name__}: {error}.") from error
+
+
+def search_in(folder: str | None) -> None:
+    """Let import paths name modules in `folder`. It comes last, so that it shadows no library."""
+    if (path := str(Path(folder or ".").resolve())) not in sys.path:
+        sys.path.append(path)
+
+
+def require(module: str, extra: str) -> None:
+    if not find_spec(module):
+        raise InputError(f'This needs {module}. In whybt\'s folder, run: pip install ".[{extra}]"')

@@ -1,0 +1,144 @@
+"""A fitted scikit-learn estimator: its scores, its SHAP values and its stored form."""
+
+from base64 import b64decode, b64encode
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from zipfile import ZIP_DEFLATED
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
+from sklearn.base import OneToOneFeatureMixin, is_regressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline
+
+from whybt.arrays import Floats
+from whybt.plugins import NeedsCodeError
+from whybt.signals.provider import Model
+from whybt.signals.shapley import Attribution, Background, sampled, typical
+from whybt.signals.stored import State
+
+# A unanimous forest gives a probability of exactly 1, whose log-odds are infinite.
+_SUREST = 1 - 1e-9
+# Trees are stored in single precision, so their values add up only this well.
+_ADDS_UP = 1e-4
+# Beyond skops' own list, these hold only numbers. Nothing else is loaded from a run that is not trusted.
+_PLAIN_TYPES = {
+    "collections.OrderedDict",
+    "numpy.dtype",
+    "lightgbm.basic.Booster",
+    "lightgbm.sklearn.LGBMClassifier",
+    "lightgbm.sklearn.LGBMRegressor",
+    "xgboost.core.Booster",
+    "xgboost.sklearn.XGBClassifier",
+    "xgboost.sklearn.XGBRegressor",
+    "sklearn.tree._tree.Tree",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.calibration._CalibratedClassifier",
+    "sklearn.calibration._SigmoidCalibration",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class EstimatorModel(Model):
+    estimator: Any
+    mean: Floats
+    scale: Floats
+
+    def score(self, inputs: Floats) -> Floats:
+        estimator, rows = self.estimator, self._rows(inputs)
+        if is_regressor(estimator):
+            return np.asarray(estimator.predict(rows), dtype=float).ravel()
+        if isinstance(self._last_step, LogisticRegression) or not hasattr(estimator, "predict_proba"):
+            return np.asarray(estimator.decision_function(rows), dtype=float)
+        chances = np.asarray(estimator.predict_proba(rows), dtype=float)
+        rise = chances[:, 1] if chances.shape[1] == 2 else chances[:, 0] * estimator.classes_[0]
+        return np.asarray(logit(rise.clip(1 - _SUREST, _SUREST)))
+
+    def attribute(self, one: Floats, background: Background) -> Attribution:
+        """By shap's tree or linear explainer where one fits the estimator, and otherwise by coalitions."""
+        sample = background()
+        if explainer := self._explainer(sample):
+            found = explainer(self._transformed(one[None]))
+            # A classifier may have values for both classes. The last is the rise.
+            values = np.asarray(found.values[0], dtype=float).reshape(len(one), -1)[:, -1]
+            base, score = float(np.ravel(found.base_values)[-1]), float(self.score(one[None])[0])
+            method, total = f"shap's {type(explainer).__name__}", base + values.sum()
+            if abs(total - score) <= _ADDS_UP * (abs(base) + np.abs(values).sum()):
+                return Attribution(method, score - float(values.sum()), values, typical(sample))
+            if 0 < base < 1 and abs(total - expit(score)) <= _ADDS_UP:
+                # A forest adds up in probability. One positive factor turns that into log-odds.
+                moved = abs(total - base) > 1e-9
+                factor = (score - logit(base)) / (total - base) if moved else 1 / (base * (1 - base))
+                method += ", rescaled from probability"
+                return Attribution(
+                    method, score - float(factor * values.sum()), factor * values, typical(sample)
+                )
+        return sampled(self.score, one, sample)
+
+    def details(self) -> dict[str, Any]:
+        return {"estimator": type(self._last_step).__name__}
+
+    def state(self) -> State:
+        import skops.io
+
+        try:
+            stored = skops.io.dumps(self.estimator, compression=ZIP_DEFLATED)
+        except Exception:  # skops refuses in many ways. Such an estimator is fitted again when it is needed.
+            return {}
+        return {
+            "kind": "sklearn",
+            "mean": self.mean,
+            "scale": self.scale,
+            "skops": b64encode(stored).decode(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State, *, trusted: bool = False) -> "EstimatorModel":
+        import skops.io
+
+        if not state:
+            raise NeedsCodeError("The estimator could not be stored.")
+        stored = b64decode(state["skops"])
+        unknown = skops.io.get_untrusted_types(data=stored)
+        if not trusted and (foreign := set(unknown) - _PLAIN_TYPES):
+            raise NeedsCodeError(f"The estimator uses {min(foreign)}.")
+        try:
+            estimator = skops.io.loads(stored, trusted=unknown)
+        except (AttributeError, ImportError) as error:
+            raise NeedsCodeError(f"The estimator uses code that cannot be imported ({error}).") from None
+        return cls(estimator, np.array(state["mean"]), np.array(state["scale"]))
+
+    @cached_property
+    def _last_step(self) -> Any:
+        return self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
+
+    def _rows(self, inputs: Floats) -> Any:
+        rows, names = (inputs - self.mean) / self.scale, getattr(self.estimator, "feature_names_in_", None)
+        return rows if names is None else pd.DataFrame(rows, columns=names, copy=False)
+
+    def _transformed(self, inputs: Floats) -> Any:
+        rows = self._rows(inputs)
+        return self.estimator[:-1].transform(rows) if len(getattr(self.estimator, "steps", ())) > 1 else rows
+
+    def _explainer(self, sample: Floats) -> Any:
+        """None unless the last step still sees one column for each feature, and shap knows its kind."""
+        import shap
+
+        earlier = [step for _, step in getattr(self.estimator, "steps", ())][:-1]
+        if not all(
+            isinstance(step, OneToOneFeatureMixin) and "Scaler" in type(step).__name__ for step in earlier
+        ):
+            return None
+        if shap.LinearExplainer.supports_model_with_masker(self._last_step, None):
+            return shap.LinearExplainer(self._last_step, np.asarray(self._transformed(sample)))
+        return self._tree_explainer
+
+    @cached_property
+    def _tree_explainer(self) -> Any:
+        import shap
+
+        known = shap.TreeExplainer.supports_model_with_masker(self._last_step, None)
+        return shap.TreeExplainer(self._last_step) if known else None

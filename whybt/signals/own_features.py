@@ -1,0 +1,96 @@
+"""A user's function of a DataFrame of candles, as a source of one feature."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from whybt.arrays import Floats
+from whybt.errors import InputError
+from whybt.market.candles import Candles
+from whybt.signals.catalogue import Feature
+from whybt.signals.sources import Peek
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Formula = Callable[["pd.DataFrame"], Any]
+
+_MOST_STACKED = 1_000_000
+
+
+def feature(
+    *, group: str = "Own features", window: int | None = None, cumulative: bool = False
+) -> Callable[[Formula], "OwnFeature"]:
+    """Describe a feature function. The first line of its docstring is its description.
+
+    Parameters
+    ----------
+    group
+        Explanations sum the features of a group.
+    window
+        The most candles that a value depends on, its own included. It makes what-if bands much faster.
+    cumulative
+        The value depends on the whole history on purpose, as a running total does.
+    """
+    if window is not None and window < 1:
+        raise InputError(f"A feature's window is at least 1 candle, not {window}.")
+
+    def describe(formula: Formula) -> OwnFeature:
+        description = (formula.__doc__ or "").strip().partition("\n")[0]
+        name = getattr(formula, "__name__", type(formula).__name__)
+        return OwnFeature(
+            formula, Feature(name, group, "index", description, cumulative, complete=False, own=True), window
+        )
+
+    return describe
+
+
+@dataclass(frozen=True)
+class OwnFeature:
+    formula: Formula
+    described: Feature
+    window: int | None
+
+    def __call__(self, candles: "pd.DataFrame") -> Any:
+        return self.formula(candles)
+
+    @property
+    def outputs(self) -> tuple[str]:
+        return (self.described.name,)
+
+    def columns(self, candles: Candles) -> Sequence[Floats]:
+        name, frame = self.described.name, candles.to_frame()
+        try:
+            result = self.formula(frame)
+            # A Series that dropped its warm-up rows still says which candle each value belongs to.
+            if hasattr(result, "reindex") and len(result) < len(frame):
+                result = result.reindex(frame.index)
+            values = np.array(result, dtype=float)
+        except Exception as error:
+            raise InputError(f"The feature {name} failed: {type(error).__name__}: {error}") from error
+        if values.shape != (len(candles),):
+            raise InputError(
+                f"The feature {name} must give one number for each of {len(candles):,} candles, "
+                f"and gave the shape {values.shape}."
+            )
+        return [np.where(np.isfinite(values), values, np.nan)]
+
+    def warm_up(self, columns: Sequence[Floats]) -> int:
+        return int(np.append(np.isnan(columns[0]), False).argmin())
+
+    def peeker(self) -> Peek:
+        return self._peek
+
+    def _peek(self, history: Candles, alternatives: Candles) -> Sequence[Floats]:
+        count, window = len(alternatives), self.window
+        # One candle alone is a real one, and must equal the bulk value to the bit.
+        if window is None or count == 1 or window > len(history) or window * count > _MOST_STACKED:
+            series = (history.followed_by(alternatives[row : row + 1]) for row in range(count))
+            return [np.array([self.columns(each)[0][-1] for each in series])]
+        # Each alternative behind a copy of the window before it: one call, in place of one for each.
+        joined = history[len(history) - window + 1 :].followed_by(alternatives)
+        rows = np.tile(np.arange(window), (count, 1))
+        rows[:, -1] += np.arange(count)
+        return [self.columns(joined[rows.ravel()])[0][window - 1 :: window]]
