@@ -5,14 +5,19 @@ from statistics import median
 from time import perf_counter
 
 
-def race(ours: Callable[[], object], theirs: Callable[[], object], rounds: int) -> tuple[float, float]:
+def race(
+    ours: Callable[[], object],
+    theirs: Callable[[], object],
+    rounds: int,
+    clock: Callable[[], float] = perf_counter,
+) -> tuple[float, float]:
     """Median seconds of each. They take turns, so a busy spell on the machine slows both."""
     seconds: tuple[list[float], list[float]] = [], []
     for _ in range(rounds):
         for job, times in zip((ours, theirs), seconds, strict=True):
-            started = perf_counter()
+            started = clock()
             job()
-            times.append(perf_counter() - started)
+            times.append(clock() - started)
     return median(seconds[0]), median(seconds[1])
 
 

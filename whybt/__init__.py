@@ -8,10 +8,14 @@ from whybt.errors import InputError
 if TYPE_CHECKING:
     from whybt.api.backtests import backtest, demo, demo_candles, fetch
     from whybt.api.control import Operator
+    from whybt.api.cryptomle import reproduce_cryptomle, write_dashboard
+    from whybt.api.features import catalogue
     from whybt.api.live import paper, preflight
     from whybt.api.runs import Explained, Run
     from whybt.engine.config import Config, load_config
     from whybt.explainers.moment import Moment
+    from whybt.research.importance.overlap import rank_biased_overlap
+    from whybt.research.importance.study import overlap_between
     from whybt.signals.combined import Combined
     from whybt.signals.estimators.provider import SklearnProvider
     from whybt.signals.own_features import feature
@@ -33,13 +37,18 @@ __all__ = [
     "SklearnProvider",
     "Training",
     "backtest",
+    "catalogue",
     "demo",
     "demo_candles",
     "feature",
     "fetch",
     "load_config",
+    "overlap_between",
     "paper",
     "preflight",
+    "rank_biased_overlap",
+    "reproduce_cryptomle",
+    "write_dashboard",
 ]
 
 # Imported on first use, so that `whybt --help` loads no numeric library.
@@ -51,6 +60,11 @@ _HOMES = {
     "paper": "api.live",
     "preflight": "api.live",
     "Operator": "api.control",
+    "catalogue": "api.features",
+    "reproduce_cryptomle": "api.cryptomle",
+    "write_dashboard": "api.cryptomle",
+    "overlap_between": "research.importance.study",
+    "rank_biased_overlap": "research.importance.overlap",
     "Explained": "api.runs",
     "Run": "api.runs",
     "Config": "engine.config",

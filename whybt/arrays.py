@@ -1,4 +1,4 @@
-"""The array types used throughout, and a buffer that grows."""
+"""The array types used throughout, a buffer that grows, and relative changes."""
 
 from typing import Any
 
@@ -18,3 +18,10 @@ def appended(buffer: NDArray[Any], size: int, more: NDArray[Any]) -> NDArray[Any
         buffer = np.concatenate([buffer[:size], spare])
     buffer[size:total] = more
     return buffer
+
+
+def change(now: Any, before: Any) -> Floats:
+    """As a fraction of the size of `before`. From 0 it is missing."""
+    with np.errstate(over="ignore"):
+        moved = (now - before) / np.where(before == 0, np.nan, np.abs(before))
+    return np.where(np.isinf(moved), np.nan, moved)

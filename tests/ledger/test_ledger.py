@@ -44,6 +44,7 @@ def test_the_migration_creates_the_declared_tables(small_run):
 def test_rows_can_be_neither_changed_nor_deleted(copied):
     with closing(sqlite3.connect(copied)) as database:
         database.execute("INSERT INTO unfilled VALUES (0, 1, '', '', 0, '', '')")
+        database.execute("INSERT INTO joined VALUES (0, 1, '', '', 0, '')")
         database.execute("INSERT INTO restatements VALUES (0, 1, '', '', 0, '', '', '', '')")
         for table in TABLES.values():
             for statement in (f"UPDATE {table.name} SET version = 2", f"DELETE FROM {table.name}"):

@@ -19,11 +19,13 @@ from whybt.paths import user_path
 from whybt.reports.story import tell
 from whybt.reports.views import summary_text
 from whybt.signals.catalogue import Feature
+from whybt.signals.catalogue.feature import SUMS
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from whybt.engine.recall import Recall
+    from whybt.research.importance.study import ShapStudy
     from whybt.research.results import Results
     from whybt.signals.provider import Provider
 
@@ -39,12 +41,13 @@ class Explained:
         return tell(self.entry, self.features)
 
     def shap(self) -> "pd.DataFrame":
-        """Each feature's SHAP value, its input and its typical input."""
+        """Each feature's SHAP value, its input, its typical input, and what it can be summed by."""
         import pandas as pd
 
         stored = self.entry["shap"] or {}
         columns = {"shap": "values", "input": "inputs", "typical": "typical"}
-        return pd.DataFrame({column: stored.get(key, {}) for column, key in columns.items()})
+        found = pd.DataFrame({column: stored.get(key, {}) for column, key in columns.items()})
+        return found.assign(**{by: [getattr(self.features[name], by) for name in found.index] for by in SUMS})
 
     def edges(self) -> "pd.DataFrame":
         import pandas as pd
@@ -131,6 +134,12 @@ class Run:
             has = f"trades 1 to {last.id}" if last else "no trades; --at TIME tells why"
             raise InputError(f"There is no trade {trade_id}. This run has {has}.")
         return Explained(found[0], self.ledger.features())
+
+    def shap(self) -> "ShapStudy":
+        """SHAP values through time: their series, beeswarms, importance, overlap and drift."""
+        from whybt.research.importance.stored import study_of
+
+        return study_of(self.recall)
 
     def graph(self, at: str | date) -> "pd.DataFrame":
         """Every edge in the causal graph of the model that decided `at` a time."""

@@ -38,13 +38,18 @@ def explain(
     run: RunArgument,
     trade_id: Annotated[int | None, Argument(metavar="[ID]", help="A trade's id.")] = None,
     at: Annotated[str | None, Option(metavar="TIME", help="A UTC time, such as 2024-11-05T08:00.")] = None,
+    by: Annotated[
+        Literal["group", "subcategory", "category"], Option(help="How SHAP values are summed.")
+    ] = "group",
     symbol: Symbol = None,
     trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Say why a trade happened, or why none did."""
+    from whybt.reports.story import tell
+
     explained = whybt.Run(run, symbol=symbol, trust_code=trust_code).explain(trade_id, at=at)
-    show(explained.entry, lambda _: repr(explained), as_json=as_json)
+    show(explained.entry, partial(tell, features=explained.features, by=by), as_json=as_json)
 
 
 @app.command()

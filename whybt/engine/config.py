@@ -49,6 +49,7 @@ class SymbolSettings(Settings):
     """Its budget. Unset: an equal share of what the other budgets leave of account.cash."""
 
     file: str | None = None
+    onchain: str | None = None
     history_start: When | None = None
     lot_step: float | None = None
     min_order: float | None = None
@@ -145,14 +146,15 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"The config {path} is not valid TOML: {error}.{hint}") from None
     if names_modules(document) and isinstance(document.setdefault("plugins", {}), dict):
         document["plugins"].setdefault("folder", ".")
-    symbols = document.get("symbols")
+    data = document.get("data")
+    groups = document.get("symbols"), isinstance(data, dict) and data.get("tables")
     tables = [
-        document.get("data"),
+        data,
         document.get("plugins"),
-        *(symbols.values() if isinstance(symbols, dict) else ()),
+        *(each for group in groups if isinstance(group, dict) for each in group.values()),
     ]
     for table in (each for each in tables if isinstance(each, dict)):
-        for key in ("file", "folder"):
+        for key in ("file", "onchain", "folder"):
             if isinstance(table.get(key), str):
                 table[key] = str(path.parent / user_path(table[key]))
     return document

@@ -8,6 +8,7 @@ from whybt.market.cache import CandleCache
 from whybt.market.clock import WallClock, now
 from whybt.market.download import closed_candles
 from whybt.market.exchange import RATE_LIMITED, Exchange, ExchangeError
+from whybt.market.joining import joined
 from whybt.market.settings import DataSettings
 from whybt.market.times import HOUR, MINUTE, SECOND, parse_period, parse_timeframe, readable
 
@@ -42,7 +43,10 @@ def download_history(settings: DataSettings, progress: Progress = no_progress) -
                 time.sleep(max(wait, 0) / SECOND + 0.01)
     if not (candles := cache.candles()):
         raise InputError(f"{settings.exchange} has no closed {symbol} candles from {readable(start)} on.")
-    return History(symbol, candles, settings.url or settings.exchange, start, rules=cache.rules())
+    candles, notes = joined(candles, settings)
+    return History(
+        symbol, candles, settings.url or settings.exchange, start, notes=notes, rules=cache.rules()
+    )
 
 
 def _fill(

@@ -10,6 +10,7 @@ from whybt.market import demo
 from whybt.market.candles import Candles
 from whybt.market.costs import MarketRules
 from whybt.market.files import read_candles
+from whybt.market.joining import joined
 from whybt.market.resample import resample
 from whybt.market.settings import DataSettings
 from whybt.market.times import HOUR, Period, parse_period, parse_timeframe, readable, to_datetime
@@ -62,8 +63,14 @@ def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) ->
         notes += (f"The file's name says {reading.symbol}, and data.symbol says {symbol}.",)
     if settings.history_start:
         candles = _starting_at(candles, parse_period(settings.history_start))
+    candles, of_tables = joined(candles, settings)
     return History(
-        symbol or DEFAULT_SYMBOL, candles, source, int(candles.time[0]), synthetic, reading.notes + notes
+        symbol or DEFAULT_SYMBOL,
+        candles,
+        source,
+        int(candles.time[0]),
+        synthetic,
+        reading.notes + notes + of_tables,
     )
 
 

@@ -2,9 +2,10 @@
 
 import json
 import platform
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from importlib.metadata import version
+from math import isnan
 from pathlib import Path
 
 from whybt.engine.config import Config, load_config, with_series
@@ -14,7 +15,18 @@ from whybt.explainers.hooks import Case, Hooks
 from whybt.explainers.moment import Explainer
 from whybt.jsontext import compact_json
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Explanation, Header, Market, Mode, ModelState, StoredModel
+from whybt.ledger.records import (
+    Candle,
+    Decision,
+    Explanation,
+    Header,
+    Joined,
+    Market,
+    Mode,
+    ModelState,
+    StoredModel,
+)
+from whybt.market.candles import Candles
 from whybt.market.clock import now
 from whybt.market.times import Period
 from whybt.plugins import NeedsCodeError
@@ -32,15 +44,18 @@ def header_record(mode: Mode) -> Header:
 
 
 def market_record(plan: Plan, history: History, start: int, end: int | None) -> Market:
-    """The settings are stored as resolved. Of paths only the data file's name is kept, since runs are shared."""
+    """The settings are stored as resolved. Of paths only the files' names are kept, since runs are shared."""
     config, timeframe = plan.config, history.candles.timeframe
     resolved = with_series(config, history.symbol, timeframe, history.start)
-    paths = {"data.file": config.data.file and Path(config.data.file).name, "plugins.folder": None}
+    paths = {key: path and Path(path).name for key, path in config.data.files.items()} | {
+        "plugins.folder": None
+    }
     documents = (
         history.notes,
         config.account.rules(history.rules).as_texts(),
         load_config(resolved, paths).model_dump(),
         [each._asdict() for each in plan.panel.features.described.values()],
+        history.candles.outside.names if history.candles.outside else (),
     )
     return Market(
         history.symbol,
@@ -51,6 +66,16 @@ def market_record(plan: Plan, history: History, start: int, end: int | None) -> 
         history.synthetic,
         *map(compact_json, documents),
     )
+
+
+def candle_records(symbol: str, candles: Candles, before: Candles | None = None) -> Iterator[Candle | Joined]:
+    """Outside values are stored where they change, also from those of the candles `before`."""
+    if outside := candles.outside:
+        for row in outside.changes(before.outside if before else None).tolist():
+            values = [None if isnan(value) else value for value in outside.values[row].tolist()]
+            yield Joined(symbol, int(candles.time[row]), compact_json(values))
+    for fields in candles.rows():
+        yield Candle(symbol, *fields)
 
 
 def model_records(plan: Plan, symbol: str, model_id: int, fit: Fit) -> tuple[ModelState, StoredModel]:

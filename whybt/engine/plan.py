@@ -57,6 +57,7 @@ class Plan:
         return self.config.rule.thresholds(self.panel.signal.unit)
 
     def table(self, candles: Candles) -> FeatureTable:
+        self.panel.features.check_outside(candles)
         table = FeatureTable.of(self.panel.features, candles)
         refuse_leaks(table)
         return table

@@ -16,6 +16,15 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
         "Buy at the first open and hold.",
         {"model.provider": "buy_and_hold", "filter.edges": []},
     ),
+    "cryptomle": (
+        "XGBoost on the whole feature catalogue, refitted each day on the last six months.",
+        {
+            "data.timeframe": "1d",
+            "model.provider": "xgboost",
+            "walk_forward": {"train": "5 months", "refit": "1 candle"},
+            "filter.edges": [],
+        },
+    ),
 }
 
 # Shown, commented out, for the settings that are unset by default.
@@ -28,6 +37,8 @@ _EXAMPLES: dict[str, object] = {
     "start": "2020-10",
     "end": "2025-09",
     "date_order": "day_first",
+    "onchain": "btc.csv",
+    "flat_return": 0.01,
     "lot_step": 0.00001,
     "min_order": 5.0,
     "graph": {"features": ["Open", "Close", "RSI_7"], "alpha_min": 0.001},

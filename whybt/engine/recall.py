@@ -16,7 +16,7 @@ from whybt.ledger.records import Decision, Explanation, ModelState, Order, Store
 from whybt.ledger.schema import TABLES
 from whybt.market.times import Period, readable
 from whybt.plugins import NeedsCodeError
-from whybt.signals.catalogue import FEATURES
+from whybt.signals.catalogue import shipped
 from whybt.signals.features import FeatureSet
 from whybt.signals.linear import LinearModel
 from whybt.signals.notears import feature_graph
@@ -48,9 +48,9 @@ class Recall:
     @cached_property
     def table(self) -> FeatureTable:
         """Without trust, it has only the catalogue's features."""
-        shipped = [name for name, each in self.ledger.features().items() if name in FEATURES and not each.own]
-        whole = len(shipped) == len(self.ledger.features())
-        features = FeatureSet(shipped) if whole or not self._trusted else self.plan.panel.features
+        names = [name for name, each in self.ledger.features().items() if shipped(name) and not each.own]
+        whole = len(names) == len(self.ledger.features())
+        features = FeatureSet(names) if whole or not self._trusted else self.plan.panel.features
         return FeatureTable.of(features, self.ledger.candles())
 
     def models(self, stored: StoredModel) -> Models:

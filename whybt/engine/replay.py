@@ -75,8 +75,8 @@ def fit_all(
 ) -> tuple[list[Fit], dict[int, Signal]]:
     """The models that decide in `trading`, numbered from 1, and their signal at each decision time."""
     times, fits, signals = walk.fit_times(trading), list[Fit](), dict[int, Signal]()
-    for time in times:
-        fits.append(fit := walk.fit(time, partial(progress, "Training")))
+    for fit in walk.fit_each(times, partial(progress, "Training")):
+        fits.append(fit)
         rows = walk.candles.decided_in(fit.period.overlap(trading))
         found = plan.signals(walk.table, rows, len(fits), fit.models)
         if len(fits) == 1:

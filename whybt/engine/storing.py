@@ -7,10 +7,10 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from whybt.engine.history import History, Progress
-from whybt.engine.journal import Explanations, header_record, market_record, model_records
+from whybt.engine.journal import Explanations, candle_records, header_record, market_record, model_records
 from whybt.engine.plan import Plan
 from whybt.ledger.location import Store
-from whybt.ledger.records import Candle, Decision, Explanation, Fill, Mode, Order, Record, Unfilled
+from whybt.ledger.records import Decision, Explanation, Fill, Mode, Order, Record, Unfilled
 from whybt.ledger.writer import replay_ledger
 from whybt.market.times import Period
 from whybt.signals.table import FeatureTable
@@ -40,10 +40,10 @@ def store_replay(
             ledger.append(market_record(plan, history, trading.start, trading.end))
         for played in symbols:
             symbol, candles = played.history.symbol, played.table.candles
-            for done, row in enumerate(candles.rows(), start=1):
-                ledger.append(Candle(symbol, *row))
-                if (len(candles) - done) % _PROGRESS_STEP == 0:
-                    progress(f"Storing {symbol}", done, len(candles))
+            for done, stored in enumerate(candle_records(symbol, candles)):
+                ledger.append(stored)
+                if done % _PROGRESS_STEP == 0:
+                    progress(f"Storing {symbol}", min(done, len(candles)), len(candles))
         for record in _numbered(map(itemgetter(1), heapq.merge(*stories, key=itemgetter(0)))):
             ledger.append(record)
 

@@ -64,9 +64,13 @@ def _check(config: Config, symbols: list[str]) -> None:
         raise InputError(f"A run takes 1 to {_MOST_SYMBOLS} symbols, and was given {len(symbols)}.")
     if len({symbol.partition("/")[2] for symbol in symbols}) > 1:
         raise InputError(f"The symbols of a run need one quote currency, and these are {', '.join(symbols)}.")
-    one_symbols = {"data.symbol": config.data.symbol, "data.file": config.data.file}
+    one_symbols = {
+        "data.symbol": config.data.symbol,
+        "data.file": config.data.file,
+        "data.onchain": config.data.onchain,
+    }
     if len(symbols) > 1 and (name := next((key for key, value in one_symbols.items() if value), None)):
-        raise InputError(f"{name} is for a run of one symbol. Unset it.")
+        raise InputError(f"{name} is for a run of one symbol. Unset it, or set it for each under [symbols].")
 
 
 def _narrowed(config: Config, symbol: str, symbols: list[str]) -> Config:
@@ -78,7 +82,10 @@ def _narrowed(config: Config, symbol: str, symbols: list[str]) -> Config:
         # In whole hundredths where that leaves anything, since an exchange holds no endless fractions.
         share = left / (len(symbols) - len(budgets))
         own["cash"] = share if share < 1 else 100 * share // 1 / 100
-    changes = {f"{'data' if key in ('file', 'history_start') else 'account'}.{key}": own[key] for key in own}
+    changes = {
+        f"{'data' if key in ('file', 'onchain', 'history_start') else 'account'}.{key}": own[key]
+        for key in own
+    }
     return load_config(config.model_copy(update={"symbols": {}}), changes | {"data.symbol": symbol})
 
 

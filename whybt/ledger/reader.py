@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
+from dataclasses import replace
 from itertools import starmap
 from typing import Any, TypeVar
 
@@ -13,9 +14,10 @@ import sqlalchemy as sa
 
 from whybt.errors import InputError, suggest
 from whybt.ledger.location import Store, first_line
-from whybt.ledger.records import Candle, Header, Market, Record
+from whybt.ledger.records import Candle, Header, Joined, Market, Record
 from whybt.ledger.schema import REVISION, TABLES, chain_end
 from whybt.market.candles import FIELDS, Candles
+from whybt.market.outside import Outside
 from whybt.market.times import Period
 from whybt.signals.catalogue import Feature
 
@@ -135,7 +137,14 @@ class Ledger:
         return [np.ascontiguousarray(rows[name]) for name in names]
 
     def candles(self) -> Candles:
-        return Candles(self.market.timeframe, *self.columns(Candle, "time", *FIELDS))
+        """With the outside values that each had when it closed."""
+        candles = Candles(self.market.timeframe, *self.columns(Candle, "time", *FIELDS))
+        if not (names := tuple(json.loads(self.market.outside))):
+            return candles
+        changes = self.read(Joined)
+        values = np.array([json.loads(each.numbers) for each in changes], float).reshape(-1, len(names))
+        newest = np.searchsorted([each.time for each in changes], candles.time, side="right") - 1
+        return replace(candles, outside=Outside(names, values[newest]))
 
     def fetch(self, query: sa.Executable) -> Sequence[Any]:
         with self._reading() as connection:

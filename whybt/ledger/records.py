@@ -57,6 +57,7 @@ class Market(NamedTuple):
     rules: Json
     settings: Json
     features: Json
+    outside: Json
 
 
 def market_rules(market: Market) -> MarketRules:
@@ -71,6 +72,14 @@ class Candle(NamedTuple):
     low: float
     close: float
     volume: float
+
+
+class Joined(NamedTuple):
+    """What outside tables had published, from the candle that opens at `time` on. `Market.outside` names them."""
+
+    symbol: str
+    time: int
+    numbers: Json
 
 
 class StoredModel(NamedTuple):
@@ -208,7 +217,10 @@ class Event(NamedTuple):
     """One with no symbol concerns the whole run."""
 
     at: int
-    kind: Literal["started", "stopped", "finished", "unresolved", "ignored", "late_fit"] | CommandName
+    kind: (
+        Literal["started", "stopped", "finished", "unresolved", "ignored", "late_fit", "outside"]
+        | CommandName
+    )
     command_id: int | None = None
     detail: str | None = None
     symbol: str | None = None
@@ -218,6 +230,7 @@ Record = (
     Header
     | Market
     | Candle
+    | Joined
     | StoredModel
     | ModelState
     | Decision

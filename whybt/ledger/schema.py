@@ -50,6 +50,7 @@ TABLES = dict(
         _table("headers", records.Header),
         _table("markets", records.Market, "symbol"),
         _table("candles", records.Candle, "symbol", "time"),
+        _table("joined", records.Joined, "symbol", "time"),
         _table("models", records.StoredModel, "symbol", "id"),
         _table("model_states", records.ModelState, "symbol", "hash"),
         _table("decisions", records.Decision, "symbol", "decided_at"),

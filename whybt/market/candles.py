@@ -1,13 +1,14 @@
 """A series of closed candles as read-only arrays."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from whybt.arrays import Bools, Floats, Ints, appended
+from whybt.market.outside import Outside
 from whybt.market.times import Period
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ _CHUNK = 4096
 class Candles:
     """Candles in rising order of open time. Gaps stay gaps.
 
-    `time` holds open times and `timeframe` a candle's length, both in milliseconds.
+    `time` holds open times and `timeframe` a candle's length, both in milliseconds. `outside` holds what
+    outside tables had published by each close.
     """
 
     timeframe: int
@@ -31,22 +33,32 @@ class Candles:
     low: Floats
     close: Floats
     volume: Floats
+    _: KW_ONLY
+    outside: Outside | None = None
 
     def __post_init__(self) -> None:
-        for column in (self.time, *self.columns.values()):
+        for column in self.arrays:
             column.setflags(write=False)
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice | Ints) -> "Candles":
-        return Candles(self.timeframe, self.time[rows], *[column[rows] for column in self.columns.values()])
+        return self.with_arrays([column[rows] for column in self.arrays])
 
     def followed_by(self, more: "Candles") -> "Candles":
-        pairs: Any = zip(
-            (self.time, *self.columns.values()), (more.time, *more.columns.values()), strict=True
-        )
-        return Candles(self.timeframe, *[np.append(*pair) for pair in pairs])
+        return self.with_arrays([np.concatenate(pair) for pair in zip(self.arrays, more.arrays, strict=True)])
+
+    @property
+    def arrays(self) -> tuple[Any, ...]:
+        """All that has a row for each candle."""
+        own = self.time, self.open, self.high, self.low, self.close, self.volume
+        return (*own, self.outside.values) if self.outside else own
+
+    def with_arrays(self, arrays: list[Any]) -> "Candles":
+        if self.outside:
+            return Candles(self.timeframe, *arrays[:-1], outside=Outside(self.outside.names, arrays[-1]))
+        return Candles(self.timeframe, *arrays)
 
     @property
     def columns(self) -> dict[str, Floats]:
@@ -91,10 +103,18 @@ class Candles:
         return self[: self.closed_by(time)]
 
     def to_frame(self) -> "pd.DataFrame":
-        """OHLCV columns, indexed by open time."""
+        """OHLCV and any outside columns, indexed by open time."""
         import pandas as pd
 
-        return pd.DataFrame(self.columns, index=pd.to_datetime(self.time, unit="ms", utc=True).rename("time"))
+        outside = {name: self.outside.column(name) for name in self.outside.features} if self.outside else {}
+        return pd.DataFrame(
+            self.columns | outside, index=pd.to_datetime(self.time, unit="ms", utc=True).rename("time")
+        )
+
+    def stale_tables(self) -> dict[str, int]:
+        """The outside tables whose next row was overdue at the last close, and when their last one was published."""
+        last = self.outside[-1:] if self.outside and len(self) else None
+        return last.stale_at(self.last_close_time) if last else {}
 
     def gaps(self) -> list[Period]:
         """Each stretch without candles, from one candle's close to the next one's open."""
@@ -107,12 +127,13 @@ class GrowingCandles:
 
     def __init__(self, start: Candles) -> None:
         self.candles = start
-        self._buffers: list[Any] = [start.time, *start.columns.values()]
+        self._buffers: list[Any] = list(start.arrays)
 
     def extend(self, more: Candles) -> None:
         size, total = len(self.candles), len(self.candles) + len(more)
         if not more:
             return
-        columns = (more.time, *more.columns.values())
-        self._buffers = [appended(each, size, new) for each, new in zip(self._buffers, columns, strict=True)]
-        self.candles = Candles(more.timeframe, *(buffer[:total] for buffer in self._buffers))
+        self._buffers = [
+            appended(each, size, new) for each, new in zip(self._buffers, more.arrays, strict=True)
+        ]
+        self.candles = more.with_arrays([buffer[:total] for buffer in self._buffers])

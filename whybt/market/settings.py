@@ -4,11 +4,13 @@ import re
 from datetime import date, datetime, time
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from whybt.errors import InputError
+from whybt.market.outside import ONCHAIN
+from whybt.market.spans import SpanText, span_check
 from whybt.market.times import parse_period, parse_timeframe, timeframe_name
-from whybt.settings import Settings
+from whybt.settings import Names, Settings
 
 
 def _date_text(value: object) -> object:
@@ -36,9 +38,34 @@ def host_url(url: str) -> str:
     return match[1]
 
 
+def _table_name(name: str) -> str:
+    if name == ONCHAIN or not re.fullmatch(r"\w{1,40}", name):
+        raise InputError(
+            f"Name a table with letters, digits and _. A Coin Metrics file goes in data.{ONCHAIN}."
+        )
+    return name
+
+
+Lag = Annotated[str, span_check(zero=True)]
 When = Annotated[str, BeforeValidator(_date_text)]
 Timeframe = Annotated[str, AfterValidator(lambda text: timeframe_name(parse_timeframe(text)))]
 Symbol = Annotated[str, AfterValidator(_pair)]
+
+
+class TableSettings(Settings):
+    """A table of numbers with a column of times."""
+
+    file: str
+    """Relative to this config."""
+
+    lag: Lag | None = None
+    """How long after its time a row is published. With a column named published, how long after that."""
+
+    stale_after: SpanText | None = None
+    """How long a row stays fresh. Unset: one and a half of the table's longer gaps."""
+
+    columns: Names = ()
+    """The columns to read. []: all that hold numbers."""
 
 
 class DataSettings(Settings):
@@ -74,6 +101,30 @@ class DataSettings(Settings):
 
     drop_impossible: bool = False
     """Drop impossible candles, such as a high below the low, and count them. Otherwise they are refused."""
+
+    onchain: str | None = None
+    """A Coin Metrics file of this coin's daily metrics. They are features such as onchain.TxCnt."""
+
+    onchain_lag: Lag = "1 day"
+    """How long after a day ends its metrics count as published."""
+
+    tables: dict[Annotated[str, AfterValidator(_table_name)], TableSettings] = Field(default_factory=dict)
+    """Other tables by name, like {mood = {file = "mood.csv", lag = "1 day"}}. A feature is then mood.COLUMN."""
+
+    @property
+    def outside(self) -> dict[str, TableSettings]:
+        if self.onchain is None:
+            return self.tables
+        return {
+            ONCHAIN: TableSettings(file=self.onchain, lag=self.onchain_lag, stale_after="1 day"),
+            **self.tables,
+        }
+
+    @property
+    def files(self) -> dict[str, str | None]:
+        """Each setting that is a path."""
+        tables = {f"data.tables.{name}.file": table.file for name, table in self.tables.items()}
+        return {"data.file": self.file, "data.onchain": self.onchain, **tables}
 
     @model_validator(mode="after")
     def _mirror_is_binances(self) -> Self:

@@ -97,6 +97,8 @@ class News:
                 self.alert(
                     f"The {item.symbol} model of {item.detail} is late. The previous one decides until it is fitted."
                 )
+            case Event(kind="outside"):
+                self.alert(f"{item.symbol}: {item.detail or 'The outside tables are in order again.'}")
             case Event():
                 self.alert(_EVENTS.get(item.kind) or f"A command was ignored. {item.detail}", self._routine)
             case Trouble():

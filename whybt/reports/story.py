@@ -8,6 +8,7 @@ from whybt.ledger.entries import Entry
 from whybt.ledger.records import STOPS
 from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
 from whybt.signals.catalogue import Feature
+from whybt.signals.catalogue.feature import SUMS
 
 _WIDTH = 100
 _UNFILLED = {
@@ -40,13 +41,16 @@ _RULES = {
 }
 
 
-def tell(entry: Entry, features: Mapping[str, Feature]) -> str:
+def tell(entry: Entry, features: Mapping[str, Feature], by: str = "group") -> str:
+    """`by` is the level at which SHAP values are summed."""
     parts = [
         [SYNTHETIC] if entry["synthetic"] else [],
         _headline(entry),
         _paragraph("Why", _why(entry)),
         _paragraph("Size", _size(entry)),
-        _drivers(entry, features),
+        _drivers(entry, features, by),
+        _paragraph("Classes", _classes(entry)),
+        _paragraph("Stale", _stale(entry)),
         _paragraph("Members", _votes(entry)),
         _paragraph("What if", _what_if(entry)),
         _paragraph("Edges", _edges(entry)),
@@ -171,6 +175,18 @@ def _size(entry: Entry) -> str:
     return f"{entry['share']:.1%} of the cash{market}."
 
 
+def _classes(entry: Entry) -> str:
+    classes = (entry["shap"] or {}).get("classes", {})
+    return ", ".join(f"{name} {share:.1%}" for name, share in classes.items()) + "." * bool(classes)
+
+
+def _stale(entry: Entry) -> str:
+    stale = (entry["shap"] or {}).get("stale", {})
+    return " ".join(
+        f"The newest row of the table {name} dated from {moment(at)}." for name, at in stale.items()
+    )
+
+
 def _votes(entry: Entry) -> str:
     members = (entry["shap"] or {}).get("members", ())
     vote = bool(members) and entry["model"]["method"] == "vote"
@@ -181,7 +197,7 @@ def _votes(entry: Entry) -> str:
     ) + "." * bool(members)
 
 
-def _drivers(entry: Entry, features: Mapping[str, Feature]) -> list[str]:
+def _drivers(entry: Entry, features: Mapping[str, Feature], by: str) -> list[str]:
     shap = entry["shap"]
     if not shap or not shap["values"]:
         return []
@@ -189,9 +205,9 @@ def _drivers(entry: Entry, features: Mapping[str, Feature]) -> list[str]:
     layout = "+.3%" if unit == "return" else "+.3f"
     up, down = (format(each, layout) if each else "0" for each in (up, down))
     limits = f"up if above {up}" + (f", down at {down} or less" if up != down else "")
-    groups = sorted((item for item in shap["groups"].items() if item[1]), key=lambda item: -abs(item[1]))
+    groups = sorted((item for item in shap[SUMS[by]].items() if item[1]), key=lambda item: -abs(item[1]))
     rows = [
-        *((group, format(value, layout), _members(entry, group, features)) for group, value in groups),
+        *((group, format(value, layout), _members(entry, group, features, by)) for group, value in groups),
         ("Base value", format(shap["base_value"], layout), "the score of a typical training candle"),
         ("Score", format(entry["score"], layout), limits),
     ]
@@ -201,7 +217,7 @@ def _drivers(entry: Entry, features: Mapping[str, Feature]) -> list[str]:
     ]
 
 
-def _members(entry: Entry, group: str, features: Mapping[str, Feature]) -> str:
+def _members(entry: Entry, group: str, features: Mapping[str, Feature], by: str) -> str:
     """The feature that pushes the group's way most, and the next largest, in market units."""
     shap = entry["shap"]
     base, quote = entry["symbol"].split("/")
@@ -217,9 +233,9 @@ def _members(entry: Entry, group: str, features: Mapping[str, Feature]) -> str:
         return f"{name} {actual}{units[features[name].unit]} ({typical})"
 
     pushes = {
-        name: value / shap["groups"][group]
+        name: value / shap[SUMS[by]][group]
         for name, value in shap["values"].items()
-        if value and features[name].group == group
+        if value and getattr(features[name], by) == group
     }
     lead = max(pushes, key=lambda name: pushes[name])
     second = max((name for name in pushes if name != lead), key=lambda name: abs(pushes[name]), default=None)

@@ -3,24 +3,34 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
 from whybt.arrays import Floats
-from whybt.errors import InputError
+from whybt.errors import InputError, suggest
 from whybt.market.candles import Candles
-from whybt.plugins import checked_name, load, short_name
-from whybt.signals.catalogue import FEATURES, Feature
-from whybt.signals.indicators import INDICATORS
+from whybt.market.outside import ONCHAIN
+from whybt.plugins import load, short_name
+from whybt.signals.catalogue import EVERYTHING, FEATURES, SETS, Feature, checked_feature, shipped
+from whybt.signals.catalogue.outside import is_outside
 from whybt.signals.own_features import Formula, OwnFeature, feature
-from whybt.signals.sources import Peek, Prices, Source
+from whybt.signals.sources import Peek, Source
 
-# A name in the catalogue, an import path, an entry point, or the function itself.
+# A feature or a set in the catalogue, TABLE.column, an import path, an entry point, or the function itself.
 FeatureSpec = str | Formula
 
+MAX_CELLS = 1_000_000_000
 
-def feature_name(spec: FeatureSpec) -> str:
-    return short_name(spec) if isinstance(spec, str) else _own(spec).described.name
+
+def feature_names(specs: Iterable[FeatureSpec]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(chain.from_iterable(map(_names, specs))))
+
+
+def _names(spec: FeatureSpec) -> tuple[str, ...]:
+    if not isinstance(spec, str):
+        return (_own(spec).described.name,)
+    return SETS.get(spec) or (short_name(spec) if ":" in spec else spec,)
 
 
 class FeatureSet:
@@ -29,16 +39,34 @@ class FeatureSet:
     def __init__(self, specs: Iterable[FeatureSpec]) -> None:
         self.described: dict[str, Feature] = {}
         self.sources: dict[str, Source] = {}
-        for spec in specs:
-            name = feature_name(spec)
-            source = _shipped()[name] if isinstance(spec, str) and spec in FEATURES else _own(spec)
-            if isinstance(source, OwnFeature) and (
-                name in FEATURES or self.sources.get(name, source) != source
-            ):
-                raise InputError(f"Two different features are called {name}. Rename yours.")
-            self.sources[name] = source
-            self.described[name] = source.described if isinstance(source, OwnFeature) else FEATURES[name]
+        self._specs = list(specs)
+        for spec in self._specs:
+            for name in _names(spec):
+                if not (found := shipped(name) if isinstance(spec, str) and ":" not in spec else None):
+                    own = _own(spec)
+                    if name in FEATURES or self.sources.get(name, own) != own:
+                        raise InputError(f"Two different features are called {name}. Rename yours.")
+                    found = own.described, own
+                self.described[name], self.sources[name] = found
         self.names = tuple(self.described)
+
+    def check_outside(self, candles: Candles) -> None:
+        """A column that is asked for by name must be there, and of a set of on-chain metrics, one at least."""
+        present = candles.outside.features if candles.outside else []
+        for spec in (each for each in self._specs if isinstance(each, str) and each != EVERYTHING):
+            wanted = [name for name in _names(spec) if is_outside(name)]
+            if wanted and set(wanted).isdisjoint(present):
+                table = wanted[0].partition(".")[0]
+                if not (columns := [name for name in present if name.startswith(f"{table}.")]):
+                    setting = "data.onchain" if table == ONCHAIN else f"data.tables.{table}.file"
+                    raise InputError(
+                        f"The feature {spec} needs the table {table}. Set {setting} to its file."
+                    )
+                lack = (
+                    f"none of the metrics of {spec}" if spec in SETS else f"no values for the feature {spec}"
+                )
+                hint = "Leave that set out, or use another file." if spec in SETS else suggest(spec, columns)
+                raise InputError(f"The file of the table {table} has {lack}. {hint}")
 
     @property
     def own(self) -> list[OwnFeature]:
@@ -46,6 +74,11 @@ class FeatureSet:
 
     def compute(self, candles: Candles) -> tuple[Floats, int]:
         """A row for each candle, and how many candles come before the first complete row."""
+        if len(candles) * len(self.names) > MAX_CELLS:
+            raise InputError(
+                f"{len(self.names)} features of {len(candles):,} candles are over the limit of {MAX_CELLS:,} values. "
+                "Use fewer features, a later data.history_start or a longer timeframe."
+            )
         rows, warm_up = np.empty((len(candles), len(self.names))), 0
         for source, places in self.plan(self.names):
             columns = source.columns(candles)
@@ -80,14 +113,8 @@ class FeatureStream:
         return rows
 
 
-@cache
-def _shipped() -> dict[str | None, Source]:
-    sources: tuple[Source, ...] = (Prices(), *INDICATORS)
-    return {name: source for source in sources for name in source.outputs}
-
-
 def _own(spec: FeatureSpec) -> OwnFeature:
-    found = load("feature", checked_name("feature", spec, FEATURES)) if isinstance(spec, str) else spec
+    found = load("feature", checked_feature(spec)) if isinstance(spec, str) else spec
     if not callable(found):
         raise InputError(f"The feature {spec!r} is not a function of a DataFrame of candles.")
     own = found if isinstance(found, OwnFeature) else feature()(found)

@@ -1,4 +1,4 @@
-"""TA-Lib's indicators as sources of features."""
+"""TA-Lib's indicators as sources of features. TA-Lib loads pandas, so it is imported only to compute."""
 
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -7,8 +7,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import talib
-from talib import abstract
 
 from whybt.arrays import Floats
 from whybt.market.candles import Candles
@@ -25,10 +23,14 @@ class Indicator:
     parameters: Mapping[str, float] = field(default_factory=dict)
 
     def columns(self, candles: Candles) -> Sequence[Floats]:
+        import talib
+
         outputs = getattr(talib, self.function)(*self.read(candles), **self.parameters)
         return outputs if len(self.outputs) > 1 else [outputs]
 
     def warm_up(self, columns: Sequence[Floats]) -> int:
+        from talib import abstract
+
         return int(abstract.Function(self.function, **self.parameters).lookback)  # type: ignore[attr-defined]
 
     def peeker(self) -> Peek:
@@ -48,6 +50,8 @@ class _Handle:
     def peek(self, history: Candles, alternatives: Candles) -> Sequence[Floats]:
         indicator, known = self._indicator, len(history)
         if self._state is None or known < self._seen:
+            import talib
+
             start = getattr(talib.stream, indicator.function)
             self._state = start(*indicator.read(history), **indicator.parameters)
         elif known > self._seen:
@@ -58,27 +62,3 @@ class _Handle:
         if width == 1:
             return [np.fromiter(results, float, count)]
         return list(np.fromiter(chain.from_iterable(results), float, count * width).reshape(count, width).T)
-
-
-_CLOSE = ("close",)
-INDICATORS = (
-    *(Indicator("EMA", _CLOSE, (f"EMA_{n}",), {"timeperiod": n}) for n in (12, 26, 50, 200)),
-    Indicator(
-        "MACD",
-        _CLOSE,
-        ("MACD", "MACD_Signal", "MACD_diff"),
-        {"fastperiod": 12, "slowperiod": 26, "signalperiod": 9},
-    ),
-    *(Indicator("RSI", _CLOSE, (f"RSI_{n}",), {"timeperiod": n}) for n in (7, 14)),
-    Indicator(
-        "STOCHRSI", _CLOSE, ("Stoch_RSI", None), {"timeperiod": 14, "fastk_period": 14, "fastd_period": 3}
-    ),
-    Indicator(
-        "BBANDS",
-        _CLOSE,
-        ("Bollinger_u", "Bollinger_m", "Bollinger_l"),
-        {"timeperiod": 20, "nbdevup": 2.0, "nbdevdn": 2.0},
-    ),
-    Indicator("ATR", ("high", "low", "close"), ("ATR",), {"timeperiod": 14}),
-    Indicator("OBV", ("close", "volume"), ("OBV",)),
-)

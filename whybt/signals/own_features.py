@@ -9,7 +9,7 @@ import numpy as np
 from whybt.arrays import Floats
 from whybt.errors import InputError
 from whybt.market.candles import Candles
-from whybt.signals.catalogue import Feature
+from whybt.signals.catalogue import CATEGORY_OF, Feature
 from whybt.signals.sources import Peek
 
 if TYPE_CHECKING:
@@ -17,11 +17,12 @@ if TYPE_CHECKING:
 
 Formula = Callable[["pd.DataFrame"], Any]
 
+OWN = "Own features"
 _MOST_STACKED = 1_000_000
 
 
 def feature(
-    *, group: str = "Own features", window: int | None = None, cumulative: bool = False
+    *, group: str = OWN, subcategory: str | None = None, window: int | None = None, cumulative: bool = False
 ) -> Callable[[Formula], "OwnFeature"]:
     """Describe a feature function. The first line of its docstring is its description.
 
@@ -29,6 +30,8 @@ def feature(
     ----------
     group
         Explanations sum the features of a group.
+    subcategory
+        One of the catalogue's, which also gives the category, or a new one. Default: the group.
     window
         The most candles that a value depends on, its own included. It makes what-if bands much faster.
     cumulative
@@ -40,8 +43,11 @@ def feature(
     def describe(formula: Formula) -> OwnFeature:
         description = (formula.__doc__ or "").strip().partition("\n")[0]
         name = getattr(formula, "__name__", type(formula).__name__)
+        places = CATEGORY_OF.get(subcategory or group, OWN), subcategory or group, group
         return OwnFeature(
-            formula, Feature(name, group, "index", description, cumulative, complete=False, own=True), window
+            formula,
+            Feature(name, *places, "index", description, cumulative, complete=False, own=True),
+            window,
         )
 
     return describe

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from whybt.arrays import Floats
-from whybt.signals.features import FeatureSpec, feature_name
+from whybt.signals.features import FeatureSpec, feature_names
 from whybt.signals.shapley import Attribution, Background, sampled
 from whybt.signals.stored import State, restore
 from whybt.signals.table import Layout
@@ -71,6 +71,8 @@ class Provider(ABC):
         For a model that was trained elsewhere, when its data ended. It decides nothing before then.
     causal
         Whether its models have edges.
+    thread_safe
+        Whether a replay may run several of its fits at once, each on a thread.
     """
 
     features: Sequence[FeatureSpec] = ()
@@ -82,6 +84,7 @@ class Provider(ABC):
     takes_missing: bool = False
     trained_until: int | None = None
     causal: bool = False
+    thread_safe: bool = False
 
     @abstractmethod
     def fit(self, training: "Training") -> Model:
@@ -92,4 +95,4 @@ class Provider(ABC):
 
     @property
     def layout(self) -> Layout:
-        return Layout(tuple(dict.fromkeys(map(feature_name, self.features))), self.lookback)
+        return Layout(feature_names(self.features), self.lookback)

@@ -1,29 +1,23 @@
 """The [walk_forward] section: when models are fitted, and on what."""
 
-from pydantic import field_validator
+from typing import Annotated
 
-from whybt.market.spans import Span
+from whybt.market.spans import Span, SpanText, span_check
 from whybt.market.times import Period
 from whybt.settings import Settings
 
 
 class Schedule(Settings):
-    """When models are fitted, and on what. A span is a number of months, weeks or days."""
+    """When models are fitted, and on what. A span is a number of months, weeks, days or hours."""
 
-    train: str = "15 months"
+    train: SpanText = "15 months"
     """Models are fitted on this span, which ends where validation starts."""
 
-    validation: str = "1 month"
+    validation: SpanText = "1 month"
     """Choices such as alpha are compared on this span. The best is then refitted on both spans."""
 
-    refit: str = "1 month"
-    """How long each model trades."""
-
-    @field_validator("train", "validation", "refit", mode="before")
-    @classmethod
-    def _is_a_span(cls, value: object) -> object:
-        Span.parse(str(value))
-        return value
+    refit: Annotated[str, span_check(candles=True)] = "1 month"
+    """How long each model trades. It can also be a number of candles, such as "1 candle"."""
 
     def windows(self, fitted_at: int) -> tuple[Period, Period]:
         """The training and the validation window of a model fitted at `fitted_at`."""

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, Serializ
 from whybt.errors import InputError
 from whybt.plugins import NeedsCodeError, checked_name, load
 from whybt.settings import Names, Settings
-from whybt.signals.catalogue import FEATURES, OPEN_FILTER_FEATURES
+from whybt.signals.catalogue import OPEN_FILTER_FEATURES, checked_feature
 from whybt.signals.search import AlphaSearch
 
 if TYPE_CHECKING:
@@ -22,13 +22,14 @@ _SHIPPED = {
     "combined": "settings:CombinedSettings",
     "object": "settings:ObjectSettings",
     "sklearn": "estimators.settings:SklearnSettings",
+    "xgboost": "boosted.settings:BoostedSettings",
 }
 
 
 def _known_features(names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
     if not names:
         raise InputError("the model needs at least one feature.")
-    return tuple(dict.fromkeys(checked_name("feature", name, FEATURES, info) for name in names))
+    return tuple(dict.fromkeys(checked_feature(name, info) for name in names))
 
 
 FeatureNames = Annotated[Names, AfterValidator(_known_features)]

@@ -1,15 +1,19 @@
 """Walk-forward fitting: each period is traded by models that saw only what was known at its start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from whybt.market.spans import Span
-from whybt.market.times import Period
+from whybt.market.times import WEEK, Period
 from whybt.signals.panel import Models, Panel
 from whybt.signals.schedule import Schedule
 from whybt.signals.table import FeatureTable
 from whybt.signals.training import ScoreTrials, Training
+
+# A part of each fit holds Python's lock, so more threads would only wait.
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,10 @@ class WalkForward:
     ) -> None:
         self.table, self.candles = table, table.candles
         self._panel, self._schedule, self._score_trials = panel, schedule, score_trials
-        self._refit, self._delay = Span.parse(schedule.refit), panel.delay * table.candles.timeframe
+        self._refit, self._delay = (
+            Span.parse(schedule.refit, table.candles.timeframe),
+            panel.delay * table.candles.timeframe,
+        )
         self.trained_until = max(
             (each.trained_until for each in panel.providers if each.trained_until), default=None
         )
@@ -64,6 +71,17 @@ class WalkForward:
         rows = len(table.candles[table.candles.settled_in(window, signal.horizon)]) if signal.min_rows else 0
         return Fit(self._tenure(fitted_at), window, rows, self._panel.fit(training))
 
+    def fit_each(self, times: Sequence[int], progress: Callable[[int, int], None]) -> Iterator[Fit]:
+        """In order, and on every core if the providers allow it."""
+        fit = partial(self.fit, progress=progress)
+        if not all(provider.thread_safe for provider in self._panel.providers):
+            yield from map(fit, times)
+            return
+        from joblib import cpu_count
+
+        with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS), "whybt-fit") as threads:
+            yield from threads.map(fit, times)
+
     def _tenure(self, fitted_at: int) -> Period:
         return Period(fitted_at + self._delay, self._refit.period_of(fitted_at).end + self._delay)
 
@@ -75,7 +93,9 @@ class WalkForward:
         first_row = int(candles.time[known]) + (warm_up - known + 1) * candles.timeframe
         if not any(each.min_rows for each in providers):
             return first_row
-        period = self._refit.period_of(first_row)
+        # A window's length varies only with the lengths of its months, so the search can start this late.
+        length = first_row - self._schedule.window(first_row).start
+        period = self._refit.period_of(first_row + max(0, length - WEEK - candles.timeframe))
         while self._schedule.window(period.start).start <= first_row - candles.timeframe:
             period = self._refit.period_of(period.end)
         return period.start

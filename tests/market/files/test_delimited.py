@@ -32,7 +32,7 @@ def test_line_ends_and_byte_order_mark(tmp_path, end):
             ("Dropped 2 rows without a candle.",),
         ),
         ([HEADER, A, B, HEADER, ",,,,,", C, D], ("Dropped 2 rows without a candle.",)),
-        ([HEADER, A, B, C, D, "Source: an exchange, 2024"], ("Dropped 1 line of text without a candle.",)),
+        ([HEADER, A, B, C, D, "Source: an exchange, 2024"], ("Dropped 1 line of text without data.",)),
         ([HEADER, A, B, C, D, ",1,2,1,2,3"], ("Dropped 1 last row without a time.",)),
         ([HEADER, A, B, C, D, "Total,,,,,2048.875"], ("Dropped 1 row without a candle.",)),
         ([HEADER, A, B, C, D, "2024-01-30 16:00" + ",null" * 5], ("Dropped 1 row without prices.",)),
@@ -87,7 +87,7 @@ def test_a_late_row_in_another_spelling_is_read_or_refused(tmp_path):
     lines = [HEADER, *(f"{1706572800 + 60 * i},1.5,1.5,1.5,1.5,1.25" for i in range(40_000)), "# the end"]
     reading = read(tmp_path, [*lines, f'{1706572800 + 60 * 40_000},1.5,1.5,1.5,1.5,"1,250"'])
     assert reading.candles.volume[[0, -1]].tolist() == [1.25, 1250]
-    assert reading.notes == ("Dropped 1 line of text without a candle.",)
+    assert reading.notes == ("Dropped 1 line of text without data.",)
     assert "line 40003: 'x' in column 'high'" in refusal(tmp_path, [*lines, "1800000000,1,x,1,1,1"])
 
 

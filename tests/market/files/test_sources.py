@@ -47,7 +47,7 @@ def test_files_of_two_symbols_are_not_joined(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"), [("no.csv", "No file of"), ("*.csv", "No file of"), ("", "holds no CSV")]
+    ("name", "expected"), [("no.csv", "No file is"), ("*.csv", "No file is"), ("", "holds no CSV")]
 )
 def test_nothing_to_read(tmp_path, name, expected):
     with pytest.raises(InputError, match=expected):
@@ -55,7 +55,7 @@ def test_nothing_to_read(tmp_path, name, expected):
 
 
 def test_an_empty_path_is_not_the_current_folder():
-    with pytest.raises(InputError, match="No file of candles"):
+    with pytest.raises(InputError, match="No file is"):
         read_candles("")
 
 

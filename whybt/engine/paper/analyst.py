@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
-from whybt.engine.journal import Explanations, model_records, restore_own, trained_on
+from whybt.engine.journal import Explanations, candle_records, model_records, restore_own, trained_on
 from whybt.engine.paper.state import State
 from whybt.engine.plan import Plan
 from whybt.engine.stepwise import Current, StepwiseSignals
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Candle, Event, Explanation, Record, StoredModel
+from whybt.ledger.records import Event, Explanation, Record, StoredModel
 from whybt.market.candles import Candles
+from whybt.market.joining import Follower
 from whybt.market.times import Period, readable
 from whybt.signals.walk_forward import Fit
 from whybt.strategies.policy import Signal
@@ -31,6 +32,7 @@ class Analyst:
         # A rehearsal's clock skips the time that a fit would have had.
         tell_late = self._tell_late if ledger.header.mode == "paper" else None
         self.signals = StepwiseSignals(plan, plan.table(ledger.candles()), self._adopt, tell_late)
+        self._follower = Follower(plan.config.data)
         if state.model:
             self.signals.current = Current(state.model.id, self._restored(state.model))
 
@@ -39,8 +41,13 @@ class Analyst:
         return self.signals.table.candles
 
     def store(self, candle: Candles) -> None:
+        before = self.candles
+        candle, faults = self._follower.join(candle, before)
         self.signals.extend(candle)
-        self._record(Candle(self._symbol, *next(candle.rows())))
+        for record in candle_records(self._symbol, candle, before):
+            self._record(record)
+        if (fault := " ".join(faults) or None) != self._state.table_fault:
+            self._record(Event(self._now(), "outside", detail=fault, symbol=self._symbol))
 
     def signal_on(self, candle: Candles) -> Signal:
         self.store(candle)

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 from whybt.engine.config import Config, differences, stored_config
 from whybt.engine.history import History
-from whybt.engine.journal import header_record, market_record
+from whybt.engine.journal import candle_records, header_record, market_record
 from whybt.engine.paper.links import Links, preflight
 from whybt.engine.plan import Plan
 from whybt.errors import InputError
 from whybt.ledger.location import Store
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Candle, Mode
+from whybt.ledger.records import Mode
 from whybt.ledger.writer import LedgerWriter
 from whybt.market.times import readable
 
@@ -50,8 +50,8 @@ def open_run(
         writer.append(market_record(plan, history, history.candles.last_close_time, until))
     for history in histories:
         # The newest candle is left for the run to decide on.
-        for row in history.candles[:-1].rows():
-            writer.append(Candle(history.symbol, *row))
+        for record in candle_records(history.symbol, history.candles[:-1]):
+            writer.append(record)
     writer.commit()
     return Ledger(store)
 
@@ -83,7 +83,9 @@ def _check_unchanged(ledger: Ledger, mode: Mode, configs: Sequence[Config]) -> N
             f"{key} was {before!r} and is now {after!r}"
             for symbol, config in given.items()
             for key, (before, after) in differences(stored_config(stored[symbol]), config).items()
-            if key == "paper.venue" or not key.startswith(_FREE)
+            # A table's file may move, but the run cannot gain or lose a table.
+            if key == "paper.venue"
+            or not (key.startswith(_FREE) or (key in config.data.files and before and after))
         ]
     else:
         changed = [f"data.symbol was {', '.join(map(repr, stored))} and is now {', '.join(map(repr, given))}"]

@@ -41,6 +41,7 @@ class State:
         self.decision: Decision | None = None
         # Set while the last decision's order has ended without a fill.
         self.unfilled: Unfilled | None = None
+        self.table_fault: str | None = None
         self.unexplained: dict[int, tuple[Decision, StoredModel]] = {}
         self._acted: tuple[Decision, StoredModel] | None = None
 
@@ -71,6 +72,8 @@ class State:
                 self.unfilled = None
             case Unfilled():
                 self.unfilled = record
+            case Event(kind="outside"):
+                self.table_fault = record.detail
 
 
 class RunState:

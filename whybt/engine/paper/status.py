@@ -70,6 +70,7 @@ def _of_symbol(ledger: Ledger, state: State, phase: str) -> dict[str, Any]:
         "The run was asked to flatten, and still holds a position.": state.guards.flattening
         and candle
         and wallet.quote("sell", candle.close),
+        state.table_fault or "": state.table_fault,
         "The operator halted the run. whybt resume lifts that.": state.guards.halted,
         "The drawdown limit halted the run. whybt resume lifts that.": state.guards.tripped()[0]
         == "max_drawdown",

@@ -2,7 +2,9 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -51,10 +53,22 @@ def value_columns(names: list[str]) -> set[int]:
     return {column for columns in _named_columns(names).values() for column in columns}
 
 
+class Heading(NamedTuple):
+    """How a kind of table's header is told from a title, and which of its columns surely hold numbers."""
+
+    is_header: Callable[[list[str]], bool]
+    value_columns: Callable[[list[str]], set[int]]
+
+
+CANDLES = Heading(is_header, value_columns)
+ANY_TABLE = Heading(
+    lambda cells: len(cells) > 1 and any(_key(c) in _OPEN_TIMES for c in cells), lambda _: set()
+)
+
+
 def find_roles(table: Table) -> Roles:
-    clocks = [column for column in range(len(table.columns)) if _holds_clock(table, column)]
     if table.names is None:
-        return _by_position(table, has_clock=1 in clocks)
+        return _by_position(table, has_clock=len(table.columns) > 1 and _holds_clock(table, 1))
     names = table.names
     found = _named_columns(names)
     if missing := [role for role, columns in found.items() if not columns]:
@@ -73,13 +87,18 @@ def find_roles(table: Table) -> Roles:
             )
     _check_one_symbol(table, names)
 
-    taken = {*clocks, *value_columns(names)}
-    time = _time_column(table, names, taken)
+    prices = [found[role][0] for role in _PRICES]
+    return replace(find_time(table, names, value_columns(names)), prices=prices, volumes=found["volume"])
+
+
+def find_time(table: Table, names: list[str], taken: set[int]) -> Roles:
+    """The column of times, and any of times of day, among those that are not `taken`."""
+    clocks = [column for column in range(len(table.columns)) if _holds_clock(table, column)]
+    time = _time_column(table, names, {*clocks, *taken})
     # Beside an epoch time, a clock only repeats it, perhaps in another zone.
     is_epoch = re.search("unix|epoch|stamp|^ts?$", _key(names[time]))
     clock = next((c for c in clocks if c != time and _is_clock_name(names[c]) and not is_epoch), None)
-    prices = [found[role][0] for role in _PRICES]
-    return Roles(time, clock, prices, found["volume"], _is_close_name(names[time]))
+    return Roles(time, clock, [], [], _is_close_name(names[time]))
 
 
 def choose_volume(table: Table, volumes: dict[int, Floats], prices: list[Floats], notes: Notes) -> Floats:

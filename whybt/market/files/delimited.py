@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from whybt.errors import InputError
-from whybt.market.files.columns import is_header, value_columns
+from whybt.market.files.columns import Heading
 from whybt.market.files.table import MAX_ROWS, Column, Notes, Origin, Table, check_size
 
 SEPARATORS = ",;\t| "
@@ -52,7 +52,7 @@ class _Layout:
             raise InputError(f"{self.name}, line {line}: {error}. Delete the line.") from None
 
 
-def read_delimited(name: str, load: Callable[[], bytes], notes: Notes) -> Table:
+def read_delimited(name: str, load: Callable[[], bytes], notes: Notes, heading: Heading) -> Table:
     """`load` gives UTF-8 text, and is called again only to find the line of a fault."""
     content = load()
     if len(content) > _SHORTEST_ROW * MAX_ROWS:
@@ -60,7 +60,7 @@ def read_delimited(name: str, load: Callable[[], bytes], notes: Notes) -> Table:
     head = list(islice(_lines(content), _HEAD_LINES))
     if not any(map(str.strip, head)):
         raise InputError(f"{name} is empty. Export or download it again.")
-    separator, header, start = _find_header(head)
+    separator, header, start = _find_header(head, heading.is_header)
     rows = [_split(line, separator) for line in head]
     names = [cell.strip() for cell in rows[header]] if header is not None else None
     width = _usual_width(rows[start:]) or len(names or [""])
@@ -72,7 +72,7 @@ def read_delimited(name: str, load: Callable[[], bytes], notes: Notes) -> Table:
         names = (names + [""] * width)[:width]
 
     layout = _Layout(name, separator, width, start, len("".join(head[:start]).encode()))
-    columns = _read_columns(content, layout, _likely_types(names, sample, width), notes)
+    columns = _read_columns(content, layout, _likely_types(names, sample, width, heading), notes)
 
     def locate(index: int) -> str:
         lines = (line for line, cells in layout.records(load()) if len(cells) == width)
@@ -98,7 +98,7 @@ def _read_columns(content: bytes, layout: _Layout, types: list[object], notes: N
                 f"other rows have {layout.width}. Complete or delete the row; put a value that holds "
                 f"{layout.separator!r} in quotes."
             )
-    raise InputError(f"{name} is not a table of candles. Save it as CSV, with one candle a line.")
+    raise InputError(f"{name} is not a table. Save it as CSV, with one row a line.")
 
 
 def _split_columns(content: bytes, layout: _Layout, types: list[object], notes: Notes) -> list[Column]:
@@ -118,14 +118,16 @@ def _split_columns(content: bytes, layout: _Layout, types: list[object], notes: 
         ),
         pyarrow.csv.ConvertOptions(column_types=labelled, strings_can_be_null=True, check_utf8=False),
     )
-    notes.count(sum(skipped), "Dropped {n} line{s} of text without a candle.")
+    notes.count(sum(skipped), "Dropped {n} line{s} of text without data.")
     return list(table.columns)
 
 
-def _likely_types(names: list[str] | None, sample: list[list[str]], width: int) -> list[object]:
+def _likely_types(
+    names: list[str] | None, sample: list[list[str]], width: int, heading: Heading
+) -> list[object]:
     """Prices and volumes are floats all together or not at all, since they settle a decimal mark together."""
     cells = sample[0] if sample else [""] * width
-    values = value_columns(names) if names else {c for c in range(1, width) if ":" not in cells[c]}
+    values = heading.value_columns(names) if names else {c for c in range(1, width) if ":" not in cells[c]}
     return [
         pa.float64()
         if column in values
@@ -134,7 +136,7 @@ def _likely_types(names: list[str] | None, sample: list[list[str]], width: int) 
     ]
 
 
-def _find_header(head: list[str]) -> tuple[str, int | None, int]:
+def _find_header(head: list[str], is_header: Callable[[list[str]], bool]) -> tuple[str, int | None, int]:
     """The separator, the index of the header if there is one, and the index of the line after it."""
     for index, line in enumerate(head):
         for separator in SEPARATORS[:-1]:

@@ -47,14 +47,14 @@ def parse_rows(table: Table, date_order: str | None, notes: Notes) -> Rows:
 
 def _drop_timeless(table: Table, roles: Roles, notes: Notes) -> Table:
     """Drop empty rows, rows of text (tickers, units, a repeated header) and an unfinished last row."""
-    timed = _has_digits(table.columns[roles.time])
+    timed = has_digits(table.columns[roles.time])
     if timed.all():
         return table
     timeless = table.keep(~timed)
     _check_repeated_headers(timeless, roles)
     priced = np.zeros_like(timed)
     priced[~timed] = np.any(
-        [_has_digits(timeless.columns[c], r"^[^A-Za-z]*\d[^A-Za-z]*$") for c in roles.prices], 0
+        [has_digits(timeless.columns[c], r"^[^A-Za-z]*\d[^A-Za-z]*$") for c in roles.prices], 0
     )
     last = np.flatnonzero(timed | priced)[-1:]
     notes.count((~timed & ~priced).sum(), "Dropped {n} row{s} without a candle.")
@@ -75,7 +75,7 @@ def _check_repeated_headers(timeless: Table, roles: Roles) -> None:
             raise timeless.refusal(column, moved, "starts a table in another order. Save it as its own file.")
 
 
-def _has_digits(cells: Column, pattern: str = r"\d") -> Bools:
+def has_digits(cells: Column, pattern: str = r"\d") -> Bools:
     return matches(cells, pattern) if is_text(cells) else ~np.asarray(cells.is_null(nan_is_null=True))
 
 

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from whybt.errors import InputError
+from whybt.market.files.columns import CANDLES, Heading
 from whybt.market.files.delimited import read_delimited
 from whybt.market.files.structured import read_arrow, read_json
 from whybt.market.files.table import Notes, Table, check_size
@@ -34,17 +35,17 @@ class File:
     size: int
     load: Callable[[], bytes]
 
-    def table(self, notes: Notes) -> Table:
+    def table(self, notes: Notes, heading: Heading = CANDLES) -> Table:
         suffix = PurePath(self.name.lower().removesuffix(".gz")).suffix
         if suffix in _WORKBOOKS:
-            raise InputError(f"{self.name} is a workbook. Save its sheet of candles as CSV UTF-8.")
+            raise InputError(f"{self.name} is a workbook. Save its sheet as CSV UTF-8.")
         with _refusing_unreadable(self.name):
             if suffix in _ARROW:
                 return read_arrow(self.name, self.load())
             if suffix in _JSON:
                 check_size(self.name, self.size, MAX_JSON_BYTES, "bytes of JSON")
                 return read_json(self.name, self._utf8().decode())
-            return read_delimited(self.name, self._utf8, notes)
+            return read_delimited(self.name, self._utf8, notes, heading)
 
     def _utf8(self) -> bytes:
         content = self.load()
@@ -61,7 +62,7 @@ class File:
 def find_files(source: str) -> list[File]:
     """The files that `source` names. Their sizes are checked before any of them is read."""
     if not source:
-        raise InputError("No file of candles is named. Give a path.")
+        raise InputError("No file is named. Give a path.")
     with _refusing_unreadable(source):
         path = user_path(source)
         if path.is_file():
@@ -70,7 +71,7 @@ def find_files(source: str) -> list[File]:
             found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))  # noqa: PTH207
             paths = sorted(each for each in found if each.is_file() and _holds_table(each.name, ".zip"))
         if not paths and not path.is_dir():
-            raise InputError(f"No file of candles is at {source}. Check the path.")
+            raise InputError(f"No file is at {source}. Check the path.")
     files = [file for each in paths for file in _unpack(each)]
     if not files:
         raise InputError(f"{source} holds no CSV, JSON, Feather or Parquet file. Check the path.")

@@ -27,7 +27,7 @@ def upgrade() -> None:
         trades_until=BigInteger,
         source=Text,
         synthetic=Boolean,
-        **dict.fromkeys(("notes", "rules", "settings", "features"), Text),
+        **dict.fromkeys(("notes", "rules", "settings", "features", "outside"), Text),
     )
     _create(
         "candles",
@@ -36,6 +36,7 @@ def upgrade() -> None:
         time=BigInteger,
         **dict.fromkeys(("open", "high", "low", "close", "volume"), Double),
     )
+    _create("joined", ("symbol", "time"), symbol=Text, time=BigInteger, numbers=Text)
     _create(
         "models",
         ("symbol", "id"),

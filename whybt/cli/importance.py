@@ -1,0 +1,252 @@
+"""Commands about features and their SHAP values."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+import whybt
+from whybt.cli.options import AsJson, Overrides, Overwrite, RunArgument, Symbol, TrustCode
+from whybt.errors import InputError
+from whybt.reports.terminal import SYNTHETIC, print_json, say
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from whybt.research.importance.study import ShapStudy
+
+app, reproduce = Typer(), Typer()
+shap = Typer(no_args_is_help=True, help="See what a run's models leaned on, and how that changed.")
+app.add_typer(shap, name="shap")
+
+By = Annotated[
+    Literal["feature", "group", "subcategory", "category"], Option(help="How SHAP values are summed.")
+]
+Output = Annotated[str, Option(help="score, or a class such as Uptrend.")]
+Top = Annotated[int, Option(min=1, help="How many of the most important to show.")]
+Persistence = Annotated[float, Option(help="How far down the rankings the overlap looks, between 0 and 1.")]
+When = Annotated[str | None, Option(metavar="YYYY-MM", help="A month or a day, included.")]
+
+
+@app.command()
+def features(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[SET]...", help="Such as market_data. Default: all.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the feature catalogue."""
+    from whybt.signals.catalogue import SETS
+
+    found = whybt.catalogue(*names or ())
+    _show(found if as_json else found.drop(columns="group"), as_json)
+    if not as_json:
+        say(f"\nmodel.features takes these names, and these sets of them: {', '.join(SETS)}.")
+
+
+@shap.command()
+def importance(
+    run: RunArgument,
+    by: By = "feature",
+    output: Output = "score",
+    start: When = None,
+    end: When = None,
+    symbol: Symbol = None,
+    trust_code: TrustCode = False,
+    as_json: AsJson = False,
+) -> None:
+    """Rank features by the mean size of their SHAP values in the run's decisions."""
+    _answer(
+        run, symbol, trust_code, as_json, lambda study: study.importance(output, by, start=start, end=end)
+    )
+
+
+@shap.command()
+def top(
+    run: RunArgument, symbol: Symbol = None, trust_code: TrustCode = False, as_json: AsJson = False
+) -> None:
+    """Show the top three features of the score and of each class."""
+    _answer(run, symbol, trust_code, as_json, lambda study: study.top())
+
+
+@shap.command()
+def series(
+    run: RunArgument,
+    by: By = "feature",
+    output: Output = "score",
+    top: Top = 10,
+    days: Annotated[
+        int | None, Option(help="The rolling window. Default: as long as a training window.")
+    ] = None,
+    of: Annotated[
+        Literal["decisions", "training"], Option(help="Or each model's training rows.")
+    ] = "decisions",
+    symbol: Symbol = None,
+    trust_code: TrustCode = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show the rolling mean size of the top features' SHAP values. The table has the last row of each month."""
+
+    def rows(study: "ShapStudy") -> "pd.DataFrame":
+        found = study.series(output, by, top=top, days=days, of=of)
+        return found if as_json else found[~found.index.map(lambda time: f"{time:%Y-%m}").duplicated("last")]
+
+    _answer(run, symbol, trust_code, as_json, rows)
+
+
+@shap.command()
+def beeswarm(
+    run: RunArgument,
+    at: Annotated[str, Option(metavar="TIME", help="A month, a day or a UTC time.")],
+    output: Output = "score",
+    top: Top = 10,
+    symbol: Symbol = None,
+    trust_code: TrustCode = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show how the SHAP values of a date's model spread over its training rows. --json has every point."""
+
+    def rows(study: "ShapStudy") -> "pd.DataFrame":
+        points = study.beeswarm(at, output, top=top)
+        spread = points.assign(size=points["shap"].abs()).groupby("feature", sort=False)
+        figures = spread.agg(
+            training_rows=("shap", "size"),
+            mean_size=("size", "mean"),
+            lowest=("shap", "min"),
+            median=("shap", "median"),
+            highest=("shap", "max"),
+        )
+        return points if as_json else figures
+
+    _answer(run, symbol, trust_code, as_json, rows)
+
+
+@shap.command()
+def drift(
+    run: RunArgument,
+    by: By = "feature",
+    output: Output = "score",
+    threshold: Annotated[float, Option(help="The overlap below which a model has drifted.")] = 0.5,
+    persistence: Persistence = 0.9,
+    symbol: Symbol = None,
+    trust_code: TrustCode = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the models whose ranking parted from the last one's. --json has every model."""
+
+    def rows(study: "ShapStudy") -> "pd.DataFrame":
+        found = study.drift(output, by, threshold=threshold, persistence=persistence)
+        if not as_json:
+            say(f"{found['drifted'].sum():,} of {len(found):,} refits have an overlap below {threshold:g}.")
+        return found if as_json else found[found["drifted"].astype(bool)].drop(columns="drifted")
+
+    _answer(run, symbol, trust_code, as_json, rows)
+
+
+@shap.command()
+def overlap(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs' folders or database URLs.")],
+    by: By = "feature",
+    output: Output = "score",
+    periods: Annotated[int, Option(help="Into how many periods one coin's decisions are split.")] = 3,
+    persistence: Persistence = 0.9,
+    symbol: Symbol = None,
+    trust_code: TrustCode = False,
+    as_json: AsJson = False,
+) -> None:
+    """Rank-biased overlap between the coins of several runs, or between one coin's classes and periods."""
+    opened = [whybt.Run(run, symbol=symbol, trust_code=trust_code) for run in runs]
+    coins = [run.of(market.symbol) for run in opened for market in run.ledger.markets]
+    if len(coins) == 1:
+        _answer(runs[0], symbol, trust_code, as_json, lambda study: study.overlap(periods, persistence))
+    else:
+        _show(whybt.overlap_between([run.shap() for run in coins], output, by, persistence), as_json)
+
+
+@shap.command()
+def dashboard(
+    run: RunArgument,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Default: shap/dashboard.html in the run's folder.")
+    ] = None,
+    symbol: Symbol = None,
+    trust_code: TrustCode = False,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a page with the SHAP series. A click on a date opens that model's beeswarm."""
+    from whybt.reports.progress import progress_bars
+    from whybt.research.importance.stored import study_of
+
+    opened = whybt.Run(run, symbol=symbol, trust_code=trust_code)
+    if not out:
+        if not (ledger := opened.ledger.store.path):
+            raise InputError("A run in a database has no folder. Give --out FILE.")
+        out, overwrite = (
+            ledger.parent
+            / "-".join(["shap", *(symbol or "").upper().split("/")]).rstrip("-")
+            / "dashboard.html",
+            True,
+        )
+    with progress_bars(enabled=True) as progress:
+        written = whybt.write_dashboard(study_of(opened.recall, progress), out, overwrite=overwrite)
+    say(f"Wrote {written}.")
+
+
+@reproduce.command()
+def cryptomle(
+    data: Annotated[
+        list[str], Option(metavar="PATH", help="A file of one coin's candles, or a folder. Repeatable.")
+    ],
+    onchain: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="A Coin Metrics file such as btc.csv, or a folder. Repeatable."),
+    ] = None,
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where the pages and tables go.")] = Path(
+        "runs/cryptomle"
+    ),
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """XGBoost with SHAP through time, on market, technical and on-chain features."""
+    from whybt.reports.importance import records
+
+    found = whybt.reproduce_cryptomle(
+        data, onchain=onchain or (), out=out, overrides=overrides or (), overwrite=overwrite
+    )
+    if as_json:
+        paths = {"report": str(found.report), "dashboard": str(found.dashboard)}
+        print_json(
+            {**paths, "notes": found.notes, **{name: records(frame) for name, frame in found.tables.items()}}
+        )
+    else:
+        say(repr(found))
+
+
+def _answer(
+    run: str,
+    symbol: str | None,
+    trust_code: bool,
+    as_json: bool,
+    question: Callable[["ShapStudy"], "pd.DataFrame"],
+) -> None:
+    from whybt.reports.importance import SAMPLED
+    from whybt.reports.progress import progress_bars
+    from whybt.research.importance.stored import study_of
+
+    with progress_bars(enabled=True) as progress:
+        study = study_of(whybt.Run(run, symbol=symbol, trust_code=trust_code).recall, progress)
+        for note in (*[SYNTHETIC] * study.synthetic, *[SAMPLED] * (not study.source.in_bulk)):
+            say(note, error=as_json)
+        found = question(study)
+    _show(found, as_json)
+
+
+def _show(frame: "pd.DataFrame", as_json: bool) -> None:
+    from whybt.reports.importance import records, table_of
+
+    if as_json:
+        print_json(records(frame))
+    elif len(frame):
+        say(table_of("", frame).text())

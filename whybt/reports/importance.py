@@ -1,0 +1,72 @@
+"""Blocks of a page about one run's SHAP values."""
+
+from collections.abc import Mapping
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from whybt.reports.dashboard import dashboard, packed
+from whybt.reports.pages import Section, Table, figure
+from whybt.reports.terminal import SYNTHETIC
+from whybt.research.importance.study import DRIFT, PAPERS_LEVELS, ShapStudy
+from whybt.research.importance.values import SCORE
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+_SHARES = {"share": ".1%", "overlap": ".2f"}
+SAMPLED = "This model is slow to explain, so evenly spaced samples of its decisions and training rows stand for all."
+
+
+def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """JSON values, with the index as columns if it has a name."""
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    for name in frame.select_dtypes("datetimetz"):
+        frame[name] = frame[name].dt.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return [
+        {str(name): None if pd.isna(value) else value for name, value in row.items()}
+        for row in frame.to_dict("records")
+    ]
+
+
+def table_of(name: str, frame: pd.DataFrame, formats: Mapping[str, str] = _SHARES) -> Table:
+    return Table(name, records(frame), formats)
+
+
+def bars(shares: "pd.Series[float]", title: str) -> "Figure":
+    shown = shares[::-1]
+    bar = {
+        "type": "bar",
+        "orientation": "h",
+        "x": shown.tolist(),
+        "y": [escape(str(name)) for name in shown.index],
+    }
+    return figure([bar], title=title, height=120 + 24 * len(shown), xaxis_tickformat=".0%")
+
+
+def shap_sections(study: ShapStudy) -> list[Section]:
+    """The dashboard, importance at each level, overlap and drift."""
+    notes = [*[SYNTHETIC] * study.synthetic, *[SAMPLED] * (not study.source.in_bulk)]
+    levels = {by: study.importance(SCORE, by) for by in reversed(PAPERS_LEVELS)}
+    sections = [
+        Section("SHAP through time", [*notes, dashboard([packed(study)])]),
+        Section(
+            "Importance",
+            [
+                "Shares of the mean size of the decisions' SHAP values. A subcategory's or a category's values are "
+                "summed first, so features that cancel count for little.",
+                *(bars(levels[by]["share"], f"By {by}") for by in ("category", "subcategory")),
+                table_of("importance_by_feature", levels["feature"]),
+            ],
+        ),
+    ]
+    if study.source.in_bulk and len(drift := study.drift()):
+        about = (
+            f"{drift['drifted'].sum():,} of {len(drift):,} refits changed the ten leading features so much that their "
+            f"rank-biased overlap with the last model's fell below {DRIFT}. "
+            f"Its median is {drift['overlap'].median():.2f}."
+        )
+        drifted = table_of("drift", drift[drift["drifted"]].drop(columns="drifted"))
+        sections.append(Section("Drift", [about, *[drifted] * bool(drifted.rows)]))
+    return sections

@@ -1,0 +1,1 @@
+"""The experiments of "Leveraging Explainable AI to Support Cryptocurrency Investors"."""

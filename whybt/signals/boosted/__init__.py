@@ -1,0 +1,1 @@
+"""CryptoMLE's model: boosted trees that tell Uptrend, Downtrend and Stationary apart."""

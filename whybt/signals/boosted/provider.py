@@ -1,0 +1,62 @@
+"""CryptoMLE's procedure: select and tune now and then, and refit on a sliding window in between."""
+
+from dataclasses import replace
+from threading import Lock
+
+import numpy as np
+
+from whybt.market.spans import Span
+from whybt.market.times import iso
+from whybt.signals.boosted.forest import Forest
+from whybt.signals.boosted.model import BoostedModel
+from whybt.signals.boosted.settings import BoostedSettings
+from whybt.signals.boosted.tuning import Tuning, boost, flat_return, tune
+from whybt.signals.provider import Provider
+from whybt.signals.table import Layout
+from whybt.signals.training import Training
+
+# Fits of one period that run side by side wait for one tuning.
+_TUNING = Lock()
+
+
+class Boosted(Provider):
+    takes_missing = True
+    thread_safe = True
+
+    def __init__(self, settings: BoostedSettings) -> None:
+        self.features, self._settings = settings.features, settings
+        self._layout = super().layout
+        # By their content, since one provider may be given other candles next.
+        self.tunings: dict[tuple[int, int, bytes, bytes], Tuning] = {}
+
+    @property
+    def layout(self) -> Layout:
+        return self._layout
+
+    def fit(self, training: Training) -> BoostedModel:
+        settings, examples = self._settings, training.both
+        # Tied to the calendar, so that runs with different starts get the same models.
+        earlier = training.as_of(Span.parse(settings.retune).period_of(training.fitted_at).start)
+        tuning, returns = self._tuning(earlier), examples.returns[:, 0]
+        booster = boost(examples.inputs[:, tuning.columns], returns, tuning.chosen, settings)
+        found = {
+            "event": "Uptrend rather than Downtrend",
+            **tuning.chosen,
+            "flat_return": flat_return(returns, settings),
+            "tuned_at": iso(earlier.fitted_at),
+            "validation_loss": tuning.validation_loss,
+        }
+        layout = Layout(tuple(self._layout.features[column] for column in tuning.columns))
+        return BoostedModel(layout, Forest.of(booster), found)
+
+    def _tuning(self, training: Training) -> Tuning:
+        schedule, candles = training.schedule, training.table.candles
+        window = len(candles[candles.settled_in(schedule.window(training.fitted_at))])
+        span = schedule.model_copy(update={"train": self._settings.tune_on, "validation": "0 days"})
+        examples = replace(training, schedule=span).both
+        checksums = examples.inputs.view(np.uint64).sum(axis=0)
+        key = training.fitted_at, window, checksums.tobytes(), examples.returns.tobytes()
+        with _TUNING:
+            if key not in self.tunings:
+                self.tunings[key] = tune(examples.inputs, examples.returns[:, 0], window, self._settings)
+            return self.tunings[key]
