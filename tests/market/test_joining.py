@@ -45,6 +45,7 @@ def test_a_row_counts_from_its_publication_and_blanks_stay_missing(join):
         "asset,mood,flow,time,word\nabc,1,7,1610582400,Greed\nabc,0.25,0,1609632000,\nabc,NaN,1300.5,1609545600,Fear\n"
         'abc,-0.5,"1,200.25",1609459200,Fear\n',
         CLEAN + "2021-01-03,0.25,0\n",
+        "Export date,2021-01-15\n" + CLEAN.replace("date", "Week of").replace("-0.5", "\u22120.5"),
     ],
 )
 def test_tables_as_people_save_them_read_like_the_clean_one(join, text):

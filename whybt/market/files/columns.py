@@ -25,6 +25,7 @@ _OPEN_TIMES = (
     *("opentime", "timeopen", "opentimestamp", "starttime", "timestart", "timeperiodstart", "start"),
     *("unix", "unixtime", "unixtimestamp", "epoch", "timestamp", "datetime", "date", "time", "ts", "t"),
 )
+_TIME_WORDS = {*_OPEN_TIMES, "day", "week", "month", "period", "published", "released"}
 _LIKE_A_DATE = r"\d{4}-\d\d|\w[-/. ]\w+[-/., ]+\d\d|^\s*\d{8,}\s*$"
 _VOLUMES = {"volume", "vol", "v", "volumefrom", "volumeto", "tickvol", "basevolume", "quotevolume"}
 _FILLERS = {"price", "utc", "gmt", "ms", "candle", "kline", "bar"}
@@ -60,10 +61,16 @@ class Heading(NamedTuple):
     value_columns: Callable[[list[str]], set[int]]
 
 
+def _names_a_time(cells: list[str]) -> bool:
+    """Among other names. A title such as "Export date, 2024-01-31" has a cell without a letter, or long ones."""
+    words = [_words(cell) for cell in cells if cell.strip()]
+    if len(words) < 2 or any("".join(each).isdigit() for each in words):
+        return False
+    return any(len(each) < 4 and not _TIME_WORDS.isdisjoint(each) for each in words)
+
+
 CANDLES = Heading(is_header, value_columns)
-ANY_TABLE = Heading(
-    lambda cells: len(cells) > 1 and any(_key(c) in _OPEN_TIMES for c in cells), lambda _: set()
-)
+ANY_TABLE = Heading(_names_a_time, lambda _: set())
 
 
 def find_roles(table: Table) -> Roles:

@@ -19,6 +19,7 @@ from whybt.market.files.table import MAX_ROWS, Column, Notes, Origin, Table, che
 
 SEPARATORS = ",;\t| "
 _HEAD_LINES = 100
+_SMALL = 2**23  # bytes
 _SHORTEST_ROW = 20  # bytes
 _LINE = re.compile(rb"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _NUMBER = re.compile(r"\s*\D?\d[\d.,'\s]*(?:[eE][-+]?\d+|[KMB])?\s*")
@@ -110,9 +111,14 @@ def _split_columns(content: bytes, layout: _Layout, types: list[object], notes: 
         return "error" if _is_data(cells) else "skip"
 
     labelled = {str(column): kind for column, kind in enumerate(types)}
+    rows = pa.py_buffer(content)[layout.offset :] if layout.offset < len(content) else pa.py_buffer(b"\n")
+    # If Python exits while one of Arrow's threads still holds an object of Python's, the process aborts. Only a
+    # small file is done with that soon, so its threads get none.
+    if small := len(content) < _SMALL:
+        rows = pa.scalar(rows.to_pybytes()).as_buffer()
     table = pyarrow.csv.read_csv(
-        pa.py_buffer(content)[layout.offset :] if layout.offset < len(content) else pa.py_buffer(b"\n"),
-        pyarrow.csv.ReadOptions(column_names=list(labelled)),
+        rows,
+        pyarrow.csv.ReadOptions(column_names=list(labelled), use_threads=not small),
         pyarrow.csv.ParseOptions(
             delimiter=layout.separator, newlines_in_values=b'"' in content, invalid_row_handler=on_other_width
         ),

@@ -46,7 +46,7 @@ def _plain(cells: Column) -> Column | None:
 
 
 def _tidy(cells: Column) -> Column:
-    cells = pc.ascii_lower(pc.utf8_trim(cells, _PADDING))
+    cells = pc.ascii_lower(pc.utf8_trim(pc.replace_substring(cells, "\u2212", "-"), _PADDING))
     return pc.if_else(pc.is_in(cells, _MISSING), None, cells)
 
 
