@@ -15,7 +15,7 @@ from whybt.market.times import parse_period
 
 ROOT = Path(__file__).parents[1]
 LAYERS = "market signals explainers ledger brokers strategies engine research reports api cli".split()  # noqa: SIM905
-PAGES = ["backtesting", "explanations", "settings", "paper-trading"]
+PAGES = ["backtesting", "explanations", "settings", "paper-trading", "features", "cryptomle"]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
