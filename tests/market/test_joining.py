@@ -170,3 +170,22 @@ def test_a_config_finds_its_tables_and_a_run_keeps_their_values_without_their_pa
     assert "stale" not in fresh.entry["shap"]
     assert "Stale: The newest row of the table mood dated from 2021-05-10 06:00." in str(stale)
     assert list(stale.entry["shap"]["categories"]) == ["Market data", "Outside data"]
+
+
+def test_each_symbol_has_its_own_metrics(cli):
+    options = [f"--set={each}" for each in (*QUICK, "filter.edges=[]", "model.features=onchain.TxCnt")]
+    for seed, name in enumerate(["ABC", "XYZ"]):
+        as_frame(candles := random_candles(seed, 760)).to_csv(f"{name}USDT.csv")
+        daily_table(candles, ["TxCnt"], seed).to_csv(f"{name}.csv")
+        options.append(f"--data={name}USDT.csv")
+    assert (
+        "data.onchain is for a run of one symbol"
+        in cli("backtest", *options, "--set=data.onchain=ABC.csv").err
+    )
+    own = [f"--set=symbols.{name}/USDT.onchain={name}.csv" for name in ("ABC", "XYZ")]
+    assert cli("backtest", *options, *own, "--out=run").code == 0
+    for seed, view in enumerate(whybt.Run("run").ledger.by_symbol()):
+        assert (
+            view.candles().outside.column("onchain.TxCnt")[-1]
+            == daily_table(candles, ["TxCnt"], seed)["TxCnt"].iloc[-3]
+        )

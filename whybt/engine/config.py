@@ -21,9 +21,10 @@ from whybt.market.costs import AccountSettings
 from whybt.market.settings import DataSettings, Symbol, When
 from whybt.market.times import iso, timeframe_name
 from whybt.paths import user_path
-from whybt.plugins import STORED, short_name
+from whybt.plugins import STORED
 from whybt.settings import Names, Settings
 from whybt.signals.causal_filter import CausalFilter
+from whybt.signals.features import feature_names
 from whybt.signals.schedule import Schedule
 from whybt.signals.settings import AnyProvider, NotearsSettings, settings_class
 from whybt.signals.thresholds import RuleSettings
@@ -78,7 +79,7 @@ class Config(Settings):
         if not isinstance(causal, NotearsSettings):
             return self
         self.filter.check_sources(
-            list(map(short_name, causal.features)), "filter.graph" if self.filter.graph else "model"
+            feature_names(causal.features), "filter.graph" if self.filter.graph else "model"
         )
         if causal.solver == "causalnex" and not self.filter.edge_threshold:
             raise InputError(
