@@ -189,3 +189,10 @@ def test_each_symbol_has_its_own_metrics(cli):
             view.candles().outside.column("onchain.TxCnt")[-1]
             == daily_table(candles, ["TxCnt"], seed)["TxCnt"].iloc[-3]
         )
+
+
+def test_the_first_candles_of_a_stream_may_precede_their_table(tmp_path):
+    (tmp_path / "abc.csv").write_text(CLEAN.replace("2021", "2022"))
+    candles, _ = joined(CANDLES, DataSettings(onchain=str(tmp_path / "abc.csv")), must_overlap=False)
+    assert np.isnan(candles.outside.column("onchain.flow")).all()
+    assert "onchain.flow" in candles.outside.names

@@ -106,7 +106,9 @@ def _refuse_conflicts(rows: TimedRows, order: Ints, published: Ints, values: Flo
             )
 
 
-def joined(candles: Candles, settings: DataSettings) -> tuple[Candles, tuple[str, ...]]:
+def joined(
+    candles: Candles, settings: DataSettings, *, must_overlap: bool = True
+) -> tuple[Candles, tuple[str, ...]]:
     """`candles` with the values of the configured tables, and notes on them."""
     if not settings.outside:
         return candles, ()
@@ -121,7 +123,7 @@ def joined(candles: Candles, settings: DataSettings) -> tuple[Candles, tuple[str
             )
         parts.append(part := timeline.at(candles.close_time))
         early, stale = np.isnan(part.column(name + PUBLISHED)), part.stale(name, candles.close_time)
-        if not (~early & ~stale)[traded].any():
+        if must_overlap and not (~early & ~stale)[traded].any():
             raise InputError(
                 f"The table {name} has no overlap in time with the candles. The rows of {file} were published from "
                 f"{readable(timeline.published[0])} to {readable(timeline.published[-1])}, and the candles "
