@@ -2,6 +2,7 @@
 
 import ast
 import re
+import runpy
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +16,7 @@ from whybt.market.times import parse_period
 
 ROOT = Path(__file__).parents[1]
 LAYERS = "market signals explainers ledger brokers strategies engine research reports api cli".split()  # noqa: SIM905
-PAGES = ["backtesting", "explanations", "settings", "paper-trading", "features", "cryptomle"]
+PAGES = ["backtesting", "explanations", "settings", "paper-trading", "plugins", "features", "cryptomle"]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
@@ -50,6 +51,12 @@ def test_the_examples_in_the_docs_run(page, cli):
         elif language == "sh":
             for line in code.splitlines():
                 assert cli(*shlex.split(line)[1:]).code == 0, line
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.stem)
+def test_the_examples_run(example, cli, capsys):
+    runpy.run_path(str(example), run_name="__main__")
+    assert re.search(r"^(Trade \d+:|After costs|tomorrow: )", capsys.readouterr().out, re.MULTILINE)
 
 
 def test_the_readme_shows_a_real_trade_as_it_is_printed(btc_run):

@@ -7,6 +7,8 @@ from whybt.errors import InputError
 
 if TYPE_CHECKING:
     from whybt.api.backtests import backtest, demo, demo_candles, fetch
+    from whybt.api.cerebro import Recorder, Signal
+    from whybt.api.checks import check
     from whybt.api.control import Operator
     from whybt.api.cryptomle import reproduce_cryptomle, write_dashboard
     from whybt.api.features import catalogue
@@ -33,11 +35,14 @@ __all__ = [
     "Moment",
     "Operator",
     "Provider",
+    "Recorder",
     "Run",
+    "Signal",
     "SklearnProvider",
     "Training",
     "backtest",
     "catalogue",
+    "check",
     "demo",
     "demo_candles",
     "feature",
@@ -57,6 +62,9 @@ _HOMES = {
     "demo": "api.backtests",
     "demo_candles": "api.backtests",
     "fetch": "api.backtests",
+    "check": "api.checks",
+    "Recorder": "api.cerebro",
+    "Signal": "api.cerebro",
     "paper": "api.live",
     "preflight": "api.live",
     "Operator": "api.control",

@@ -11,7 +11,7 @@ from whybt.arrays import Floats
 from whybt.market.candles import Candles
 from whybt.market.times import DAY, MINUTE, SECOND
 
-_EPOCH_DAY = date(1970, 1, 1).toordinal()
+EPOCH_DAY = date(1970, 1, 1).toordinal()
 _FRAMES = ((DAY, bt.TimeFrame.Days), (MINUTE, bt.TimeFrame.Minutes), (SECOND, bt.TimeFrame.Seconds))
 
 
@@ -86,6 +86,6 @@ class LiveFeed(_Feed):
 
 def _lines(candles: Candles) -> dict[str, Floats]:
     return candles.columns | {
-        "datetime": candles.time / DAY + _EPOCH_DAY,
+        "datetime": candles.time / DAY + EPOCH_DAY,
         "openinterest": np.zeros(len(candles)),
     }

@@ -4,11 +4,11 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import whybt
 from whybt.cli.options import AsJson, ConfigArgument, End, Out, Overrides, Overwrite, Start
-from whybt.reports.terminal import print_json, say
+from whybt.reports.terminal import print_json, say, show
 
 app = Typer()
 
@@ -63,6 +63,24 @@ def backtest(
         overwrite=overwrite,
     )
     show_results(run, as_json=as_json, with_last_trade=False)
+
+
+@app.command()
+def check(
+    config: ConfigArgument = None,
+    data: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Candles to test on. Default: the config's file, or a synthetic market."),
+    ] = None,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Test a provider and its features for look-ahead. Exits with 1 if there is any."""
+    from whybt.reports.operations import check_text
+
+    found = whybt.check(config, data=data, overrides=overrides or ())
+    show(found, check_text, as_json=as_json)
+    raise Exit(not found["passed"])
 
 
 def show_results(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> None:

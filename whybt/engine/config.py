@@ -194,11 +194,11 @@ def _assignments(overrides: Overrides) -> Iterator[tuple[str, Any]]:
         yield from map(_parse_override, [overrides] if isinstance(overrides, str) else overrides)
         return
     for key, value in overrides.items():
-        if isinstance(value, Mapping) and (value or key.startswith("symbols.")):
-            inner = [(f"{key}.{name}", each) for name, each in _assignments(value)]
-            yield from inner or [(key, {})]
-        elif not isinstance(value, Mapping):
-            yield key, value
+        # An empty table sets nothing, but a symbol needs no settings of its own.
+        if isinstance(value, Mapping) and (value or not key.startswith("symbols.")):
+            yield from _assignments({f"{key}.{name}": inner for name, inner in value.items()})
+        else:
+            yield key, dict(value) if isinstance(value, Mapping) else value
 
 
 def _parse_override(text: str) -> tuple[str, Any]:

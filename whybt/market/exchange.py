@@ -84,7 +84,10 @@ class Exchange:
         try:
             with self.request() as api:
                 only = {"symbol": symbol.replace("/", "")} if self.name == BINANCE else {}
-                markets = api.load_markets(reload=True, params=only)
+                others, markets = dict(api.markets or {}), api.load_markets(reload=True, params=only)
+                if others.keys() - markets.keys():
+                    # ccxt forgets the markets that a reply leaves out, and a run may trade several.
+                    api.set_markets(others | markets)
                 if symbol in markets:
                     market = markets[symbol]
                     return _rules(market, api.precisionMode == ccxt.TICK_SIZE), market["active"] is not False

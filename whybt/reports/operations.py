@@ -1,4 +1,4 @@
-"""A run's status, a preflight check and a comparison of runs, as text."""
+"""A run's status, the checks, and a comparison of runs, as text."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -40,6 +40,21 @@ def preflight_text(checks: Sequence[dict[str, Any]]) -> str:
     return "\n".join(
         table([("ok" if c["passed"] else "FAILED", c["name"], c["detail"]) for c in checks], "<<<")
     )
+
+
+def check_text(found: dict[str, Any]) -> str:
+    market = "a synthetic market" if found["synthetic"] else found["symbol"]
+    provider = f" and the provider {found['provider']}" if found["provider"] else ""
+    lines = [
+        f"Tested {len(found['features'])} features{provider} on {found['candles']:,} candles of {market}."
+    ]
+    lines += [f"{each['kind'].replace('_', '-').upper()}  {each['text']}" for each in found["faults"]]
+    if found["notes"]:
+        names = ", ".join(each["subject"] for each in found["notes"])
+        lines.append(
+            f"These depend on data.history_start, for a while or by design, and a run keeps that fixed: {names}."
+        )
+    return "\n".join([*lines, "Passed." if found["passed"] else "Failed."])
 
 
 def diff_text(found: dict[str, Any]) -> str:

@@ -82,6 +82,11 @@ class EstimatorModel(Model):
         return {"estimator": type(self._last_step).__name__}
 
     def state(self) -> State:
+        return self._state
+
+    @cached_property
+    def _state(self) -> State:
+        """Made once: skops gives other bytes each time, and a trained estimator should be stored once."""
         import skops.io
 
         try:
@@ -132,7 +137,7 @@ class EstimatorModel(Model):
             isinstance(step, OneToOneFeatureMixin) and "Scaler" in type(step).__name__ for step in earlier
         ):
             return None
-        if shap.LinearExplainer.supports_model_with_masker(self._last_step, None):
+        if hasattr(self._last_step, "coef_") and hasattr(self._last_step, "intercept_"):
             return shap.LinearExplainer(self._last_step, np.asarray(self._transformed(sample)))
         return self._tree_explainer
 

@@ -57,12 +57,13 @@ class SklearnProvider(Provider):
         if trained_until:
             self.trained_until, self.min_rows = parse_period(trained_until).end, 0
         self._check_training(given=bool(features))
+        count = len(self.layout.features)
+        self._as_given = EstimatorModel(estimator, np.zeros(count), np.ones(count))
 
     def fit(self, training: Training) -> EstimatorModel:
-        names = self.layout.features
-        mean, scale = np.zeros(len(names)), np.ones(len(names))
         if self.trained_until:
-            return EstimatorModel(self._estimator, mean, scale)
+            return self._as_given
+        names, mean, scale = self.layout.features, self._as_given.mean, self._as_given.scale
         examples, estimator = training.both, clone(self._estimator)
         rows, labels = (
             examples.inputs,

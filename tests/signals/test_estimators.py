@@ -1,0 +1,152 @@
+import json
+
+import numpy as np
+import pytest
+import shap
+from lightgbm import LGBMClassifier
+from scipy.special import expit
+from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+import whybt
+from tests.markets import as_frame, feature_rows, random_candles
+from tests.runs import assert_adds_up, assert_bands_hold, rehearsed
+from whybt.engine.journal import restore
+from whybt.ledger.records import StoredModel
+
+CANDLES = random_candles(seed=1, count=1150, gaps=3, reversal=0.3)
+MARKET, FEW = as_frame(CANDLES), ("Open", "Close", "RSI_7", "Volume")
+OPTIONS = {
+    "overrides": ["walk_forward.train=2 months", "filter.edges="],
+    "start": "2021-06-28",
+    "end": "2021-07-03",
+}
+
+
+def trade(out, estimator, features=FEW, **options):
+    return whybt.backtest(
+        data=MARKET, provider=whybt.SklearnProvider(estimator, features, **options), out=out, **OPTIONS
+    )
+
+
+@pytest.mark.parametrize(
+    ("estimator", "features", "unit", "method"),
+    [
+        (LogisticRegression(), None, "log-odds", "shap's LinearExplainer"),
+        (make_pipeline(StandardScaler(), Ridge()), FEW, "return", "shap's LinearExplainer"),
+        (LinearSVC(), FEW, "margin", "shap's LinearExplainer"),
+        (
+            RandomForestClassifier(10, max_depth=4),
+            FEW,
+            "log-odds",
+            "shap's TreeExplainer, rescaled from probability",
+        ),
+        (DecisionTreeClassifier(), FEW, "log-odds", "shap's TreeExplainer, rescaled from probability"),
+        (RandomForestRegressor(10, max_depth=4), FEW, "return", "shap's TreeExplainer"),
+        (HistGradientBoostingClassifier(max_iter=10), FEW, "log-odds", "shap's TreeExplainer"),
+        (LGBMClassifier(n_estimators=10, verbose=-1), None, "log-odds", "shap's TreeExplainer"),
+        (
+            make_pipeline(StandardScaler(), PCA(3), LogisticRegression()),
+            FEW,
+            "log-odds",
+            "all coalitions, exact",
+        ),
+        (
+            GaussianNB(),
+            (*FEW[2:], "RSI_14", "Stoch_RSI", "MACD", "MACD_Signal", "MACD_diff", "ATR", "OBV"),
+            "log-odds",
+            "shap's PermutationExplainer",
+        ),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_any_estimator_trades_with_explanations_that_hold(estimator, features, unit, method, tmp_path):
+    trades = trade(tmp_path, estimator, features).trades()
+    assert {each["method"] for each in trades.shap} == {method}
+    assert {each["unit"] for each in trades.model} == {unit}
+    # Opened without trust, so all of this comes from the stored numbers.
+    run = whybt.Run(tmp_path)
+    assert_adds_up(run)
+    assert_bands_hold(run)
+    assert run.explain(at="2021-07-02").entry["shap"]
+
+
+def test_the_model_is_the_estimator_fitted_on_the_past_alone(tmp_path):
+    decisions = trade(tmp_path, LogisticRegression()).decisions().set_index("decided_at")
+    rows, known = feature_rows(CANDLES, FEW), MARKET.index + np.timedelta64(4, "h")
+    fitted = np.flatnonzero((known >= "2021-04-01") & (known <= "2021-07-01"))[:-1]
+    plain = make_pipeline(StandardScaler(), LogisticRegression()).fit(
+        rows[fitted], CANDLES.rose(slice(None))[fitted]
+    )
+    july = decisions["2021-07":]
+    assert expit(july.score).tolist() == pytest.approx(
+        plain.predict_proba(rows[known.isin(july.index)])[:, 1]
+    )
+
+
+def test_tree_values_are_the_shap_librarys(tmp_path):
+    run = trade(tmp_path, RandomForestRegressor(10, max_depth=4))
+    entry = run.explain(1).entry
+    model = restore(run.ledger, run.ledger.read(StoredModel, hash=entry["model"]["hash"])[0]).signal.model
+    row = (np.array([*entry["shap"]["inputs"].values()]) - model.mean) / model.scale
+    assert [*entry["shap"]["values"].values()] == pytest.approx(
+        shap.TreeExplainer(model.estimator).shap_values(row)
+    )
+
+
+def test_a_forest_from_a_config_is_the_same_on_paper(tmp_path):
+    forest = {
+        "provider": "sklearn",
+        "estimator": "sklearn.ensemble:RandomForestClassifier",
+        "options.n_estimators": 5,
+    }
+    overrides = [
+        *OPTIONS["overrides"],
+        *(f"model.{key}={json.dumps(value)}" for key, value in forest.items()),
+    ]
+    replay, paper = rehearsed(tmp_path, MARKET, **OPTIONS | {"overrides": overrides})
+    assert replay.diff(paper)["same"]
+    assert replay.trades().shap.equals(paper.trades().shap)
+
+
+@pytest.fixture
+def trained():
+    rows = feature_rows(CANDLES, ["RSI_7", "RSI_14"])
+    return LogisticRegression().fit(rows[20:800], CANDLES.rose(slice(20, 800))), rows
+
+
+def test_a_trained_estimator_is_used_as_it_is_and_only_after_its_data(trained, tmp_path):
+    estimator, rows = trained
+    provider = whybt.SklearnProvider(estimator, ["RSI_7", "RSI_14"], trained_until="2021-05")
+    decisions = whybt.backtest(
+        data=MARKET, provider=provider, overrides="filter.edges=", out=tmp_path
+    ).decisions()
+    assert str(decisions.decided_at[0]) == "2021-06-01 00:00:00+00:00"
+    assert decisions.score.tolist() == pytest.approx(
+        estimator.decision_function(rows[-len(decisions) - 1 : -1])
+    )
+    assert decisions.model.nunique() == 1
+    with pytest.raises(whybt.InputError, match="would look ahead"):
+        whybt.backtest(
+            data=MARKET, provider=provider, overrides="filter.edges=", start="2021-05", out=tmp_path / "b"
+        )
+
+
+def test_mistakes_are_named(trained):
+    for arguments, options, message in [
+        ((trained[0],), {}, "is trained already"),
+        ((trained[0],), {"trained_until": "2021-05"}, "trained on 2 features. Name them"),
+        ((Ridge(),), {"trained_until": "2021-05"}, "is not trained"),
+        ((Ridge,), {}, "Give an instance"),
+        ((PCA(),), {}, "neither a classifier nor a regressor"),
+    ]:
+        with pytest.raises(whybt.InputError, match=message):
+            whybt.SklearnProvider(*arguments, **options)
+    with pytest.raises(whybt.InputError, match=r"Wrap an estimator in whybt\.SklearnProvider"):
+        whybt.backtest(data=MARKET, provider=Ridge())

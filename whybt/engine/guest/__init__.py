@@ -1,0 +1,1 @@
+"""whybt as a guest in a user's own Cerebro."""
