@@ -74,4 +74,4 @@ class FeedSignals:
         return self._stepwise.signal()
 
     def _table(self) -> FeatureTable:
-        return self.plan.table(joined(self.bars.candles(), self.plan.config.data)[0])
+        return self.plan.table(joined(self.bars.candles(), self.plan.config.data, must_overlap=False)[0])
