@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from whybt.api.control import Operator
     from whybt.api.cryptomle import reproduce_cryptomle, write_dashboard
     from whybt.api.features import catalogue
+    from whybt.api.forecasting import reproduce_cnn_lstm, reproduce_counterfactuals
     from whybt.api.live import paper, preflight
     from whybt.api.runs import Explained, Run
     from whybt.engine.config import Config, load_config
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from whybt.research.importance.study import overlap_between
     from whybt.signals.combined import Combined
     from whybt.signals.estimators.provider import SklearnProvider
+    from whybt.signals.forecasts import Forecaster
+    from whybt.signals.neural.adapter import TorchProvider
     from whybt.signals.own_features import feature
     from whybt.signals.provider import Model, Provider
     from whybt.signals.shapley import Attribution
@@ -30,6 +33,7 @@ __all__ = [
     "Combined",
     "Config",
     "Explained",
+    "Forecaster",
     "InputError",
     "Model",
     "Moment",
@@ -39,6 +43,7 @@ __all__ = [
     "Run",
     "Signal",
     "SklearnProvider",
+    "TorchProvider",
     "Training",
     "backtest",
     "catalogue",
@@ -52,6 +57,8 @@ __all__ = [
     "paper",
     "preflight",
     "rank_biased_overlap",
+    "reproduce_cnn_lstm",
+    "reproduce_counterfactuals",
     "reproduce_cryptomle",
     "write_dashboard",
 ]
@@ -84,6 +91,10 @@ _HOMES = {
     "Model": "signals.provider",
     "Provider": "signals.provider",
     "Attribution": "signals.shapley",
+    "Forecaster": "signals.forecasts",
+    "TorchProvider": "signals.neural.adapter",
+    "reproduce_cnn_lstm": "api.forecasting",
+    "reproduce_counterfactuals": "api.forecasting",
     "Training": "signals.training",
 }
 

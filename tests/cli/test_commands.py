@@ -12,7 +12,7 @@ import pytest
 
 import whybt
 from tests.markets import QUICK
-from whybt.ledger.export import _as_text
+from whybt.ledger.export import as_text
 
 QUICK_OPTIONS = [f"--set={override}" for override in QUICK]
 RUN_PY = Path(__file__).parents[2] / "run.py"
@@ -105,7 +105,7 @@ def test_export_overwrites_nothing_unasked_and_never_the_ledger(cli, folder):
 
 
 def test_text_stays_text(cli, small_file):
-    assert [_as_text(value) for value in ("=1+1", "@a", -1.5, "buy")] == ["'=1+1", "'@a", -1.5, "buy"]
+    assert [as_text(value) for value in ("=1+1", "@a", -1.5, "buy")] == ["'=1+1", "'@a", -1.5, "buy"]
     Path("[red]\x1b[2J.csv").write_bytes(small_file.read_bytes())
     out = cli("backtest", "--data", "[red]\x1b[2J.csv", *QUICK_OPTIONS).out
     assert "from [red]\\x1b[2J.csv" in out

@@ -1,13 +1,14 @@
 """A stored run, as pandas frames. Heavy libraries load only in the methods that compute."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
+from whybt.api.whatif import Lags, WhatIf
 from whybt.errors import InputError, suggest
 from whybt.ledger.entries import Entry, trade_entries
 from whybt.ledger.export import Format, What, export, frame
@@ -24,10 +25,15 @@ from whybt.signals.catalogue.feature import SUMS
 if TYPE_CHECKING:
     import pandas as pd
 
+    from whybt.engine.questions import Inquiry
     from whybt.engine.recall import Recall
+    from whybt.explainers.counterfactuals.bands import Kind
+    from whybt.explainers.counterfactuals.problem import Norm
     from whybt.research.importance.study import ShapStudy
     from whybt.research.results import Results
     from whybt.signals.provider import Provider
+
+_ID_OR_TIME = "Give either a trade's id or a time (--at)."
 
 
 @dataclass(frozen=True, repr=False)
@@ -127,13 +133,56 @@ class Run:
         if at is not None and trade_id is None:
             return Explained(self.recall.entry_at(parse_period(at)), self.ledger.features())
         if trade_id is None or at is not None:
-            raise InputError("Give either a trade's id or a time (--at).")
-        last = self.ledger.first(Fill, newest=True)
-        found = trade_entries(self.ledger, id=int(trade_id)) if last and 1 <= trade_id <= last.id else []
-        if not found:
-            has = f"trades 1 to {last.id}" if last else "no trades; --at TIME tells why"
-            raise InputError(f"There is no trade {trade_id}. This run has {has}.")
-        return Explained(found[0], self.ledger.features())
+            raise InputError(_ID_OR_TIME)
+        return Explained(self._trade(trade_id), self.ledger.features())
+
+    def whatif(
+        self,
+        trade_id: int | None = None,
+        *,
+        at: str | date | None = None,
+        band: "Kind | None" = None,
+        above: float | None = None,
+        below: float | None = None,
+        change: float | None = None,
+        width: float | None = None,
+        confidence: float | None = None,
+        candle: str | Sequence[str] = (),
+        candles: "str | os.PathLike[str] | pd.DataFrame | None" = None,
+        vary: str | Sequence[str] | None = None,
+        last: int | None = None,
+        reach: float | None = None,
+        distance: "Norm | None" = None,
+    ) -> WhatIf:
+        """Ask the model behind a decision. With no question: the nearest history that reverses its signal.
+
+        Parameters
+        ----------
+        band, above, below
+            Find the nearest history whose forecast lies in this band. `above` and `below` are prices for the
+            last forecast close. `band` is trend (`change`, `width`), breakout, breakdown, range, var
+            (`confidence`), roi or drawdown (`change`).
+        candle, candles
+            Score these changes, with no search. `candle` is such as "close=61000", or "volume@2=+50%" for two
+            candles earlier. `candles` replace those of their times.
+        vary, last, reach, distance
+            A search changes only these series of the last so many candles, and no price by more than this
+            fraction. By "l2" it prefers many small changes, and by "l1" a few large ones.
+        """
+        inquiry = self._inquiry(trade_id, at)
+        target: dict[str, Any] = {"kind": band, "above": above, "below": below, "change": change}
+        target |= {"width": width, "confidence": confidence}
+        limits: dict[str, Any] = {"series": vary, "last": last, "reach": reach, "norm": distance}
+        target, limits = ({key: v for key, v in each.items() if v is not None} for each in (target, limits))
+        if not candle and candles is None:
+            return WhatIf(inquiry.nearest(target, limits))
+        if target or limits:
+            raise InputError("Changed candles are scored as they are. Give no band and no limits with them.")
+        return WhatIf(inquiry.changed([candle] if isinstance(candle, str) else candle, candles))
+
+    def lags(self, trade_id: int | None = None, *, at: str | date | None = None) -> Lags:
+        """A decision's SHAP values by feature and by how many candles back. This takes seconds."""
+        return Lags(self._inquiry(trade_id, at).lags())
 
     def shap(self) -> "ShapStudy":
         """SHAP values through time: their series, beeswarms, importance, overlap and drift."""
@@ -180,11 +229,43 @@ class Run:
 
         return diff(self.ledger, (other if isinstance(other, Run) else Run(other)).ledger)
 
+    def _trade(self, trade_id: int) -> Entry:
+        last = self.ledger.first(Fill, newest=True)
+        found = trade_entries(self.ledger, id=int(trade_id)) if last and 1 <= trade_id <= last.id else []
+        if not found:
+            has = f"trades 1 to {last.id}" if last else "no trades; --at TIME tells why"
+            raise InputError(f"There is no trade {trade_id}. This run has {has}.")
+        return found[0]
+
+    def _inquiry(self, trade_id: int | None, at: str | date | None) -> "Inquiry":
+        from whybt.engine.questions import Inquiry
+
+        if at is not None and trade_id is None:
+            recall = self.recall
+        elif trade_id is not None and at is None:
+            trade = self._trade(trade_id)
+            recall, at = self.of(trade["symbol"]).recall, str(trade["decided_at"])
+        else:
+            raise InputError(_ID_OR_TIME)
+        return Inquiry(recall, recall.decision_at(parse_period(at)), trade_id)
+
     @property
     def _results(self) -> "Results":
         from whybt.research.results import Results
 
         return Results(self.ledger)
+
+
+def claim(page: Path, overwrite: bool) -> None:
+    """Check that a page can be written, before the work and not after it."""
+    if page.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A page's name ends in .html, and {page.name} does not.")
+    if page.exists() and not overwrite:
+        raise InputError(f"{page} already exists. Choose another --out, or replace it with --overwrite.")
+    try:
+        page.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot create {page.parent}: {error.strerror}.") from None
 
 
 def save(path: Path, content: bytes, *, overwrite: bool) -> None:

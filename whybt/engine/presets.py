@@ -25,6 +25,18 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
             "filter.edges": [],
         },
     ),
+    "lstm": (
+        "The Open-filter paper's benchmark: an LSTM that calls the next candle's direction.",
+        {"model.provider": "lstm_direction", "filter.edges": []},
+    ),
+    "cnn_lstm_vae": (
+        "Hold while a CNN-LSTM on an autoencoder's features forecasts a higher next close.",
+        {"model.provider": "cnn_lstm_vae", "filter.edges": []},
+    ),
+    "nbeats": (
+        "Hold while N-BEATS forecasts a higher close seven candles on.",
+        {"model.provider": "nbeats", "filter.edges": []},
+    ),
 }
 
 # Shown, commented out, for the settings that are unset by default.
@@ -67,7 +79,8 @@ def render(name: str) -> str:
     for section, settings in load_config(None, overrides):
         if isinstance(settings, Settings):
             lines += ["", *_comment(settings.__doc__), f"[{section}]"]
-            for key, value in settings.model_dump().items():
+            # The provider decides the other settings, so it comes first.
+            for key, value in sorted(settings.model_dump().items(), key=lambda item: item[0] != "provider"):
                 lines += _comment(type(settings).model_fields[key].description)
                 lines += _assignment(key, value)
     return "\n".join([*lines, "", *_SYMBOLS]) + "\n"

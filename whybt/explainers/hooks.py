@@ -1,8 +1,10 @@
 """Runs the explainers, the built-in ones and a user's own, on a decision."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -10,6 +12,7 @@ from pydantic import Field
 from whybt.arrays import Floats
 from whybt.errors import InputError
 from whybt.explainers.attributions import explain_shap
+from whybt.explainers.counterfactuals.answers import Answer, Limits, rescore, reversals
 from whybt.explainers.edges import explain_edges
 from whybt.explainers.moment import Explainer, Moment
 from whybt.explainers.what_if import explain_what_if
@@ -23,12 +26,28 @@ from whybt.signals.panel import Models
 from whybt.signals.table import FeatureTable, Layout
 from whybt.signals.thresholds import RuleSettings
 
+_AT_ONCE = 128
+
+
+@dataclass(frozen=True)
+class Reversal:
+    """The explainer of forecasters alone. It is quickest on many decisions at once."""
+
+    limits: Limits
+
+    def __call__(self, moment: Moment) -> Answer:
+        return reversals([moment], self.limits)[0]
+
 
 class ExplainSettings(Settings):
     """How trades are explained."""
 
     search_range: float = Field(default=0.2, ge=0.001, le=0.9)
-    """How far from the actual close the what-if band is searched, as a fraction of it."""
+    """How far from the actual close the what-if band is searched, as a fraction of it. No price of
+    a counterfactual moves further."""
+
+    distance: Literal["l2", "l1"] = "l2"
+    """A forecaster's nearest history has many small changes by l2, and a few large ones by l1."""
 
     def explainers(
         self, own: Mapping[str, Explainer] | None = None, *, guarded: bool = False
@@ -37,6 +56,7 @@ class ExplainSettings(Settings):
             "shap": explain_shap,
             "what_if": partial(explain_what_if, search_range=self.search_range, guarded=guarded),
             "edges": explain_edges,
+            "counterfactual": Reversal(Limits(self.search_range, self.distance)),
         }
         if taken := built_in.keys() & (own or {}):
             raise InputError(f"{min(taken)!r} is a built-in explainer. Give yours another name.")
@@ -52,11 +72,12 @@ class Outcome(NamedTuple):
 
 
 class Case(NamedTuple):
-    """A decision to explain."""
+    """A decision to explain. If its stored `counterfactual` is given, that is scored again, with no search."""
 
     decided_at: int
     reason: str
     level: float | None = None
+    counterfactual: Mapping[str, Any] | None = None
 
 
 class Hooks:
@@ -76,10 +97,15 @@ class Hooks:
         self, table: FeatureTable, models: Models, window: Period, cases: Sequence[Case]
     ) -> list[list[Outcome]]:
         """The outcomes for each of the decisions of `models`, which were trained on `window`."""
-        return [
-            [_attempt(name, explainer, moment) for name, explainer in self._explainers.items()]
-            for moment in self.moments(table, models, window, cases)
-        ]
+        outcomes = []
+        for first in range(0, len(cases), _AT_ONCE):
+            some = cases[first : first + _AT_ONCE]
+            moments = list(self.moments(table, models, window, some))
+            outcomes += [
+                [_attempt(name, explainer, moment) for name, explainer in explainers.items()]
+                for moment, explainers in zip(moments, self._explainers_of(moments, some), strict=True)
+            ]
+        return outcomes
 
     def moments(
         self, table: FeatureTable, models: Models, window: Period, cases: Sequence[Case]
@@ -93,6 +119,24 @@ class Hooks:
             peek = partial(self._peek, known[:-1], model.layout, actual)
             yield Moment(known, actual, peek, *shared, case.reason, case.level)
 
+    def _explainers_of(self, moments: list[Moment], cases: Sequence[Case]) -> list[Mapping[str, Explainer]]:
+        """For each moment. A forecaster's counterfactuals are searched here, as one batch."""
+        others = {name: each for name, each in self._explainers.items() if name != "counterfactual"}
+        reversal = self._explainers.get("counterfactual")
+        if not isinstance(reversal, Reversal) or moments[0].model.unit != "return":
+            return [others] * len(moments)
+        own: list[Explainer] = [
+            partial(rescore, stored=case.counterfactual) if case.counterfactual else reversal
+            for case in cases
+        ]
+        searched = [index for index, each in enumerate(own) if each is reversal]
+        # If the batch fails, each decision tries alone, and records its own error.
+        with suppress(Exception):
+            found = reversals([moments[index] for index in searched], reversal.limits) if searched else []
+            for index, answer in zip(searched, found, strict=True):
+                own[index] = partial(_given, answer)
+        return [others | {"counterfactual": each} for each in own]
+
     def _peek(self, history: Candles, layout: Layout, actual: Floats, alternatives: Candles) -> Floats:
         rows = self._stream.peek(history, alternatives, layout.features)
         if not layout.lookback:
@@ -100,6 +144,10 @@ class Hooks:
         windows = np.repeat(actual[None], len(rows), axis=0)
         windows[:, -1] = rows
         return windows
+
+
+def _given(answer: Answer, moment: Moment) -> Answer:
+    return answer
 
 
 def _attempt(name: str, explainer: Explainer, moment: Moment) -> Outcome:

@@ -141,6 +141,8 @@ def _explanation_fields(explanations: Iterable[Explanation]) -> Entry:
         else:
             answers[each.name] = json.loads(each.content)
     edges = answers.pop("edges", {})
+    if "counterfactual" in answers and "what_if" in answers:
+        answers["what_if"]["counterfactual"] = answers.pop("counterfactual")
     return {
         "shap": answers.pop("shap", None),
         "what_if": answers.pop("what_if", None),

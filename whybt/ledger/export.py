@@ -59,7 +59,7 @@ def export(ledger: Ledger, what: What, file_format: Format, stream: BinaryIO) ->
     elif file_format == "parquet":
         stream.write(_table(list(map(_flatten, entries)), parse_times=True).to_parquet(index=False))
     else:
-        rows = [{key: _as_text(value) for key, value in _flatten(entry).items()} for entry in entries]
+        rows = [{key: as_text(value) for key, value in _flatten(entry).items()} for entry in entries]
         stream.write(_table(rows, parse_times=False).to_csv(index=False, lineterminator="\n").encode())
 
 
@@ -82,7 +82,7 @@ def _flatten(entry: Entry, prefix: str = "") -> Entry:
     for key, value in entry.items():
         if key in ("close_band", "same_again"):
             value = dict(zip(("low", "high"), value, strict=True))
-        if key in ("edges", "custom", "failed", "receipt") or isinstance(value, list):
+        if key in ("edges", "custom", "failed", "receipt", "counterfactual") or isinstance(value, list):
             flat[prefix + key] = compact_json(value)
         elif isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")
@@ -91,6 +91,6 @@ def _flatten(entry: Entry, prefix: str = "") -> Entry:
     return flat
 
 
-def _as_text(value: object) -> object:
+def as_text(value: object) -> object:
     """Keep a spreadsheet from running text as a formula."""
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from whybt.errors import InputError
-from whybt.ledger.export import _as_text
+from whybt.ledger.export import as_text
 from whybt.reports import terminal
 
 if TYPE_CHECKING:
-    from plotly.graph_objects import Figure  # type: ignore[import-untyped, unused-ignore]
+    from plotly.graph_objects import Figure
 
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, GREY = COLOURS = (
@@ -24,7 +24,7 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, GREY = COLOURS = (
 
 @dataclass(frozen=True)
 class Table:
-    """`name` is the stem of its CSV file, which keeps every digit.
+    """`name` is the stem of its CSV file, which keeps every digit. With "" there is no such file.
 
     `formats` has a format specification, such as ".1%", for any column. None and NaN are shown as blanks.
     """
@@ -61,7 +61,7 @@ class Section:
 
 def figure(traces: Iterable[Any] = (), *, x: str = "", y: str = "", **layout: Any) -> "Figure":
     """A figure with titled axes. `layout` takes Plotly's other layout settings."""
-    from plotly.graph_objects import Figure  # type: ignore[import-untyped, unused-ignore]
+    from plotly.graph_objects import Figure
 
     return Figure(list(traces)).update_layout(xaxis_title=x, yaxis_title=y, **layout)
 
@@ -85,7 +85,7 @@ def write_page(
     value, which the script reads as `pageData`. The script can call `draw(element, {data, layout})`.
     """
     from jinja2 import Environment, StrictUndefined
-    from plotly.offline import get_plotlyjs  # type: ignore[import-untyped, unused-ignore]
+    from plotly.offline import get_plotlyjs
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.tests["table"] = lambda block: isinstance(block, Table)
@@ -99,7 +99,7 @@ def write_page(
         path.write_text(page, "utf-8")
         for section in sections:
             for block in section.blocks:
-                if isinstance(block, Table):
+                if isinstance(block, Table) and block.name:
                     _write_csv(path.with_name(f"{block.name}.csv"), block)
     except OSError as error:
         raise InputError(f"Cannot write {error.filename or path}: {error.strerror}.") from error
@@ -118,7 +118,7 @@ def _write_csv(path: Path, table: Table) -> None:
     with path.open("w", encoding="utf-8", newline="") as stream:
         lines = [names, *([row.get(name) for name in names] for row in table.rows)]
         csv.writer(stream, lineterminator="\n").writerows(
-            ["" if _missing(value) else _as_text(value) for value in line] for line in lines
+            ["" if _missing(value) else as_text(value) for value in line] for line in lines
         )
 
 

@@ -7,6 +7,7 @@ from whybt.jsontext import compact_json
 from whybt.ledger.entries import Entry
 from whybt.ledger.records import STOPS
 from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
+from whybt.reports.whatif import outcome
 from whybt.signals.catalogue import Feature
 from whybt.signals.catalogue.feature import SUMS
 
@@ -53,6 +54,7 @@ def tell(entry: Entry, features: Mapping[str, Feature], by: str = "group") -> st
         _paragraph("Stale", _stale(entry)),
         _paragraph("Members", _votes(entry)),
         _paragraph("What if", _what_if(entry)),
+        _paragraph("Counterfactual", _counterfactual(entry)),
         _paragraph("Edges", _edges(entry)),
         *(_paragraph(name, compact_json(answer)) for name, answer in entry["custom"].items()),
         *(_paragraph(name, f"This explainer failed: {error}") for name, error in entry["failed"].items()),
@@ -151,8 +153,8 @@ def _why(entry: Entry) -> str:
             else ""
         )
         level = f", at {entry['volatility']:.0%} a year" if reason == "too_volatile" else level
-        outcome = "did not trade" if entry["action"] == "hold" else "had to sell"
-        text = f"{_RULES[reason]}{level}, so the strategy {outcome}. "
+        did = "did not trade" if entry["action"] == "hold" else "had to sell"
+        text = f"{_RULES[reason]}{level}, so the strategy {did}. "
         text += f"The model did not decide this; its signal was {_signal(entry)}."
     else:
         position = {
@@ -205,16 +207,20 @@ def _drivers(entry: Entry, features: Mapping[str, Feature], by: str) -> list[str
     layout = "+.3%" if unit == "return" else "+.3f"
     up, down = (format(each, layout) if each else "0" for each in (up, down))
     limits = f"up if above {up}" + (f", down at {down} or less" if up != down else "")
-    groups = sorted((item for item in shap[SUMS[by]].items() if item[1]), key=lambda item: -abs(item[1]))
+    # A model of whole series is told by series. Their last values would say little.
+    window = by == "group" and entry["model"].get("window")
+    sums = shap["values" if window else SUMS[by]]
+    groups = sorted((item for item in sums.items() if item[1]), key=lambda item: -abs(item[1]))
     rows = [
-        *((group, format(value, layout), _members(entry, group, features, by)) for group, value in groups),
+        *(
+            (name, format(value, layout), "" if window else _members(entry, name, features, by))
+            for name, value in groups
+        ),
         ("Base value", format(shap["base_value"], layout), "the score of a typical training candle"),
         ("Score", format(entry["score"], layout), limits),
     ]
-    return [
-        f"Drivers of the signal (SHAP values in {unit}; typical values in brackets):",
-        *table(rows, "<><"),
-    ]
+    how = f"each series over the last {window} candles" if window else "typical values in brackets"
+    return [f"Drivers of the signal (SHAP values in {unit}; {how}):", *table(rows, "<><")]
 
 
 def _members(entry: Entry, group: str, features: Mapping[str, Feature], by: str) -> str:
@@ -265,6 +271,11 @@ def _what_if(entry: Entry) -> str:
     if not what_if["signal_decided"] and entry["reason"] != "own_strategy":
         sentences.append("This band is the signal's, and did not decide the outcome.")
     return " ".join(sentences)
+
+
+def _counterfactual(entry: Entry) -> str:
+    found = (entry["what_if"] or {}).get("counterfactual")
+    return outcome(found, entry["model"]["unit"]) if found else ""
 
 
 def _other_outcome(entry: Entry) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from whybt.arrays import Floats
 from whybt.signals.features import FeatureSpec, feature_names
-from whybt.signals.shapley import Attribution, Background, sampled
+from whybt.signals.shapley import Attribution, Background, roughly_sampled
 from whybt.signals.stored import State, restore
 from whybt.signals.table import Layout
 
@@ -29,7 +29,15 @@ class Model(ABC):
 
     def attribute(self, one: Floats, background: Background) -> Attribution:
         """The SHAP values of one input. `background()` gives a sample of the training inputs."""
-        return sampled(self.score, one, background())
+        return roughly_sampled(self.score, self.rough_score, one, self.comparable(background(), one))
+
+    def rough_score(self, inputs: Floats) -> Floats:
+        """`score`, which may round more if that is quicker. It is only averaged, and decides no trade."""
+        return self.score(inputs)
+
+    def comparable(self, background: Floats, one: Floats) -> Floats:
+        """The background as SHAP is to mix it with `one`. Its scores must stay as they are."""
+        return background
 
     def attribute_all(self, inputs: Floats, background: Background) -> Mapping[str, Floats] | None:
         """For a model that explains many inputs fast: their SHAP values, for "score" and for any classes."""

@@ -19,6 +19,15 @@ if TYPE_CHECKING:
 _SHIPPED = {
     "notears_linear": "settings:NotearsSettings",
     "buy_and_hold": "settings:BuyAndHoldSettings",
+    **dict.fromkeys(
+        ("cnn", "lstm", "cnn_lstm", "gru", "seq2seq", "wavenet", "nbeats"),
+        "neural.settings:ForecasterSettings",
+    ),
+    "cnn_lstm_vae": "neural.settings:VaeSettings",
+    "lstm_direction": "neural.settings:DirectionSettings",
+    "torch": "neural.settings:TorchSettings",
+    "persistence": "baselines.settings:PersistenceSettings",
+    "arima": "baselines.settings:ArimaSettings",
     "combined": "settings:CombinedSettings",
     "object": "settings:ObjectSettings",
     "sklearn": "estimators.settings:SklearnSettings",

@@ -1,7 +1,7 @@
 """SHAP values of any scoring function, with whole features as the players."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import comb
 from typing import Any
 
@@ -14,7 +14,7 @@ Background = Callable[[], Floats]
 
 _PERMUTATIONS = 6
 # Up to here, all coalitions cost about as much as the sampler's.
-_MOST_EXACT = 8
+MOST_EXACT = 8
 _CELLS_AT_ONCE = 4_000_000
 
 
@@ -54,10 +54,23 @@ def sampled(score: Score, one: Floats, background: Floats) -> Attribution:
     players = one.shape[-1]
     if not players:
         return Attribution("constant", float(score(one[None])[0]), np.empty(0), np.empty(0))
-    if players <= _MOST_EXACT:
+    if players <= MOST_EXACT:
         return Attribution("all coalitions, exact", *_enumerated(worth, players), typical(background))
     base_value, values, errors = _permuted(worth, players)
     return Attribution("shap's PermutationExplainer", base_value, values, typical(background), errors)
+
+
+def roughly_sampled(score: Score, rough: Score, one: Floats, background: Floats) -> Attribution:
+    """`sampled` on `rough`, a quicker `score` that rounds more, and corrected so that the sum is exact.
+
+    The rounding is spread over the values by their size, so a feature without effect keeps its zero.
+    """
+    found, total = sampled(rough, one, background), float(score(one[None])[0])
+    if not (sizes := np.abs(found.values)).any():
+        return replace(found, base_value=total)
+    base_value = float(score(background).mean())
+    rounding = total - base_value - found.values.sum()
+    return replace(found, base_value=base_value, values=found.values + rounding * sizes / sizes.sum())
 
 
 def _enumerated(worth: Callable[[Bools], Floats], players: int) -> tuple[float, Floats]:

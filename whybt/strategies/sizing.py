@@ -1,6 +1,6 @@
 """The [sizing] section: how much of the cash a buy spends."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -22,17 +22,19 @@ class Sizing(Settings):
     max_volatility: float | None = Field(default=None, gt=0, le=10)
     """Do not buy while the market's yearly volatility is above this."""
 
+    volatility: Literal["realised", "garch"] = "realised"
+    """The deviation of the latest returns, or the forecast of a GARCH(1,1) that is fitted with the model."""
+
     volatility_window: int = Field(default=42, ge=2, le=5000)
-    """How many returns that volatility is measured on."""
+    """How many returns the realised volatility is measured on."""
 
     def volatility_provider(self) -> "Provider | None":
+        from whybt.signals.baselines.providers import GarchVolatility
         from whybt.signals.volatility import RealisedVolatility
 
-        return (
-            RealisedVolatility(self.volatility_window)
-            if self.target_volatility or self.max_volatility
-            else None
-        )
+        if not (self.target_volatility or self.max_volatility):
+            return None
+        return GarchVolatility() if self.volatility == "garch" else RealisedVolatility(self.volatility_window)
 
     def share(self, volatility: float | None) -> float:
         if not (self.target_volatility and volatility):

@@ -1,0 +1,96 @@
+"""The two forecasting papers' experiments from Python."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from whybt.api.runs import claim, save
+from whybt.jsontext import compact_json
+from whybt.paths import user_path
+from whybt.plugins import require
+from whybt.reports import forecasting as pages
+from whybt.reports.pages import Section, Table, sections_text, write_page
+from whybt.reports.progress import progress_bars
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Reproduced:
+    """Print it for the tables. `results` has every figure as JSON values."""
+
+    results: dict[str, Any]
+    sections: Sequence[Section]
+    report: Path
+
+    def __repr__(self) -> str:
+        return f"{sections_text(self.sections)}\n\nThe plots are in {self.report}."
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        blocks = (block for section in self.sections for block in section.blocks)
+        return {block.name: pd.DataFrame(block.rows) for block in blocks if isinstance(block, Table)}
+
+
+def reproduce_cnn_lstm(
+    data: PathLike,
+    *,
+    out: PathLike = "runs/cnn-lstm",
+    quick: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Reproduced:
+    """Run the CNN-LSTM paper's experiments on a file of daily candles, or a folder with coin_Bitcoin.csv.
+
+    Each finished network is cached, so the same call resumes. `quick` takes seconds, and proves nothing.
+    """
+    require("torch", "torch")
+    from whybt.research.forecasting import cnn_lstm
+    from whybt.research.forecasting.windows import daily_candles
+
+    papers_own = user_path(data) / "coin_Bitcoin.csv"
+    candles = daily_candles(papers_own if papers_own.is_file() else data)
+    study = partial(cnn_lstm.study, candles, cnn_lstm.QUICK if quick else cnn_lstm.FULL)
+    return _written("CNN-LSTM with a VAE", study, pages.cnn_lstm_sections, out, overwrite, progress)
+
+
+def reproduce_counterfactuals(
+    data: PathLike,
+    *,
+    out: PathLike = "runs/counterfactuals",
+    quick: bool = False,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> Reproduced:
+    """Run CryptoForecastCF's experiments on a folder with a file for each coin, such as BTC_USDT-1d.csv.
+
+    Each finished network and batch is cached, so the same call resumes. `quick` proves nothing.
+    """
+    require("torch", "torch")
+    from whybt.research.forecasting import coins, counterfactuals
+
+    size = counterfactuals.QUICK if quick else counterfactuals.FULL
+    study = partial(counterfactuals.study, coins.read_coins(user_path(data)), size)
+    return _written("CryptoForecastCF", study, pages.counterfactual_sections, out, overwrite, progress)
+
+
+def _written(
+    paper: str,
+    study: Callable[[Callable[[str, int, int], None]], dict[str, Any]],
+    sections_of: Callable[[dict[str, Any]], list[Section]],
+    out: PathLike,
+    overwrite: bool,
+    progress: bool,
+) -> Reproduced:
+    report = user_path(out) / "report.html"
+    claim(report, overwrite)
+    with progress_bars(enabled=progress) as shown:
+        results = study(shown)
+    save(report.with_name("results.json"), compact_json(results).encode(), overwrite=True)
+    sections = sections_of(results)
+    return Reproduced(results, sections, write_page(report, f"{paper}, reproduced", sections))

@@ -1,0 +1,56 @@
+"""Answers to a user's own questions about one decision."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from whybt.paths import user_path
+from whybt.reports import whatif
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class WhatIf:
+    """Print it for the answer. `entry["counterfactual"]` has every figure, in the form that trades store."""
+
+    entry: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return whatif.answer_text(self.entry)
+
+    def changes(self) -> "pd.DataFrame":
+        """Each value that differs from the actual candles, the largest first."""
+        import pandas as pd
+
+        rows = whatif.changes(self.entry["counterfactual"])
+        return pd.DataFrame(rows, columns=["candle", "series", "actual", "changed", "change"])
+
+    def figure(self) -> "Figure":
+        """The actual and the changed closes, both forecasts and the band."""
+        return whatif.picture(self.entry["counterfactual"])
+
+    def write(self, out: str | os.PathLike[str]) -> Path:
+        """Write the answer as one offline HTML page."""
+        from whybt.reports.pages import write_page
+
+        return write_page(user_path(out), "What if", whatif.answer_sections(self.entry))
+
+
+@dataclass(frozen=True, repr=False)
+class Lags:
+    """SHAP values by feature and lag. Print it for the largest. Lag 0 is the deciding candle."""
+
+    entry: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return whatif.lags_text(self.entry)
+
+    def shap(self) -> "pd.DataFrame":
+        """A row for each lag, and a column for each feature."""
+        import pandas as pd
+
+        return pd.DataFrame(self.entry["values"]).rename_axis("lag")

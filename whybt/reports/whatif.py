@@ -1,0 +1,279 @@
+"""A counterfactual in words and as a picture, and SHAP values by lag. All is drawn from the entry alone."""
+
+import textwrap
+from collections.abc import Mapping
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from whybt.reports.pages import Section
+
+Answer = Mapping[str, Any]
+
+NO_INTERVAL = "The target band is what was asked for. It is not a confidence interval."
+
+_FIELDS = ("open", "high", "low", "close", "volume")
+_LISTED = 8
+
+
+def changes(answer: Answer) -> list[dict[str, Any]]:
+    """Each value that differs, the largest first. Prices count against their range, and volume its peak."""
+    actual, changed = answer["actual"], answer["changed"]
+    spread = max(actual["high"]) - min(actual["low"])
+    units = {name: (max(actual[name]) if name == "volume" else spread) or 1 for name in _FIELDS}
+    rows = [
+        {
+            "candle": moment(time),
+            "series": name,
+            "actual": old,
+            "changed": new,
+            "change": new / old - 1 if old else None,
+        }
+        for name in _FIELDS
+        for time, old, new in zip(answer["times"], actual[name], changed[name], strict=True)
+        if old != new
+    ]
+    return sorted(rows, key=lambda row: -abs(row["changed"] - row["actual"]) / units[row["series"]])
+
+
+def outcome(answer: Answer, unit: str) -> str:
+    """A few sentences on what was found."""
+    actual, changed, moved = answer["actual"], answer["changed"], changes(answer)
+    gives = f"{_score(changed['score'], unit)} in place of {_score(actual['score'], unit)}"
+    if answer["goal"] == "band":
+        new, old = (amount(each["forecast"][-1]) for each in (changed, actual))
+        gives = f"a last forecast close of {new} in place of {old}"
+    if answer["goal"] is None:
+        same = "stays" if changed["signal"] == actual["signal"] else "turns"
+        return (
+            f"With {_count(moved)} changed, the model gives {gives}. The signal {same} {changed['signal']}."
+        )
+    if answer["status"] == "already_inside":
+        return "The actual forecast lies in the band already."
+    goal = "puts the forecast in the band" if answer["goal"] == "band" else "gives another signal"
+    if answer["status"] == "failed":
+        return (
+            f"The search failed: it found no history within {100 * answer['search']['reach']:g}% of the actual "
+            f"prices that {goal}. The closest gives {gives}."
+        )
+    goal = goal if answer["goal"] == "band" else f"turns the signal {changed['signal']}"
+    largest, prices = moved[0], [abs(row["change"]) for row in moved if row["series"] != "volume"]
+    limit = f", no price by more than {_percent(max(prices))}" if prices else ""
+    return (
+        f"The nearest history found that {goal} moves {_count(moved)}{limit}. The main change is the "
+        f"{largest['series']} of {largest['candle']}, from {amount(largest['actual'])} to "
+        f"{amount(largest['changed'])}. Scored again, it gives {gives}."
+    )
+
+
+def answer_text(entry: Answer) -> str:
+    answer = entry["counterfactual"]
+    moved, steps = changes(answer), _steps(answer)
+    parts = [
+        [SYNTHETIC] * entry["synthetic"],
+        [_heading(entry)],
+        textwrap.wrap(outcome(answer, entry["model"]["unit"]), 100),
+    ]
+    if moved:
+        rows = [
+            (
+                row["candle"],
+                row["series"],
+                amount(row["actual"]),
+                amount(row["changed"]),
+                _percent(row["change"], "+"),
+            )
+            for row in moved[:_LISTED]
+        ]
+        more = [f"  and {len(moved) - _LISTED:,} smaller ones, which --json lists"] * (len(moved) > _LISTED)
+        parts.append([*table([("Candle", "Series", "Actual", "Changed", "Change"), *rows], "<<>>>"), *more])
+    if steps:
+        cells = [
+            [each if isinstance(each, str) else "" if each is None else amount(each) for each in row.values()]
+            for row in steps
+        ]
+        lines = table([[name.capitalize() for name in steps[0]], *cells], "<" + ">" * (len(steps[0]) - 1))
+        parts.append(["Forecast closes:", *lines, *[NO_INTERVAL] * bool(answer["target_band"])])
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def answer_sections(entry: Answer) -> list["Section"]:
+    from whybt.reports.pages import Section, Table
+
+    answer = entry["counterfactual"]
+    words = [*[SYNTHETIC] * entry["synthetic"], outcome(answer, entry["model"]["unit"])]
+    decimals = len(amount(answer["actual"]["close"][-1]).partition(".")[2])
+    prices = dict.fromkeys(("actual", "changed", "band from", "band to"), f",.{decimals}f")
+    tables = {
+        "Forecast closes": Table("", _steps(answer), prices),
+        "Changes, the largest first": Table("", changes(answer), prices | {"change": "+.3%"}),
+    }
+    return [
+        Section(
+            _heading(entry),
+            [*words, picture(answer), *[NO_INTERVAL] * bool(answer["target_band"]), _moves(answer)],
+        ),
+        *(Section(title, [each]) for title, each in tables.items() if each.rows),
+    ]
+
+
+def picture(answer: Answer) -> "Figure":
+    """The paper's picture: the actual and the changed closes, the forecast from each, and the target band."""
+    from whybt.reports.pages import BLUE, VERMILION, figure
+
+    times, ahead = (list(map(moment, answer[key])) for key in ("times", "forecast_times"))
+    traces: list[dict[str, Any]] = []
+    for name, colour, width in (("actual", BLUE, 3), ("changed", VERMILION, 1.5)):
+        side, line = answer[name], {"color": colour, "width": width}
+        traces.append(
+            {
+                "x": times,
+                "y": side["close"],
+                "name": f"{name.capitalize()} closes",
+                "line": line,
+                "mode": "lines",
+            }
+        )
+        if ahead:
+            path = {"x": [times[-1], *ahead], "y": [side["close"][-1], *side["forecast"]]}
+            traces.append(
+                path
+                | {
+                    "name": f"Forecast from the {name}",
+                    "line": line | {"dash": "dot"},
+                    "mode": "lines+markers",
+                }
+            )
+    shown = [each for trace in traces for each in trace["y"]]
+    band = answer["target_band"] or {"low": [], "high": []}
+    shown += [each for side in band.values() for each in side if each is not None]
+    pad = (max(shown) - min(shown)) / 8 or max(shown) / 100
+    bottom, top = min(shown) - pad, max(shown) + pad
+    # An open side runs to the edge of the picture.
+    bars = [
+        (time, bottom if low is None else low, top if high is None else high)
+        for time, low, high in zip(ahead, band["low"], band["high"], strict=False)
+        if (low, high) != (None, None)
+    ]
+    if bars:
+        x, base, end = zip(*bars, strict=True)
+        bar = {"type": "bar", "x": x, "base": base, "y": [b - a for a, b in zip(base, end, strict=True)]}
+        width = 0.9 * _length(answer["times"][-1], answer["forecast_times"])
+        traces.insert(
+            0,
+            bar
+            | {
+                "name": "Target band",
+                "marker": {"color": "rgba(0,158,115,.25)"},
+                "width": width,
+                "hoverinfo": "skip",
+            },
+        )
+    return figure(
+        traces,
+        x="Open time (UTC)",
+        y="Close",
+        yaxis_range=[bottom, top],
+        legend={"orientation": "h", "y": 1.12},
+        height=460,
+    )
+
+
+def lags_text(entry: Answer) -> str:
+    layout = "+.4%" if entry["model"]["unit"] == "return" else "+.4f"
+    values, errors = entry["values"], entry["standard_errors"]
+    cells = sorted(
+        ((name, lag) for name in values for lag in range(len(values[name]))),
+        key=lambda at: -abs(values[at[0]][at[1]]),
+    )
+    listed, rest = cells[: 2 * _LISTED], sum(values[name][lag] for name, lag in cells[2 * _LISTED :])
+    rows = [
+        ("Feature", "Lag", "SHAP", "Error"),
+        *(
+            (
+                name,
+                str(lag),
+                format(values[name][lag], layout),
+                format(errors[name][lag], layout[1:]) if errors else "",
+            )
+            for name, lag in listed
+        ),
+        *[(f"{len(cells) - len(listed):,} others", "", format(rest, layout), "")]
+        * (len(cells) > len(listed)),
+        ("Base value", "", format(entry["base_value"], layout), ""),
+        ("Score", "", format(entry["score"], layout), ""),
+    ]
+    how = f"SHAP values by feature and lag ({entry['method']}). Lag 0 is the deciding candle."
+    return "\n".join([*[SYNTHETIC] * entry["synthetic"], _heading(entry), how, *table(rows, "<>>>")])
+
+
+def _moves(answer: Answer) -> "Figure":
+    from whybt.reports.pages import GREY, figure
+
+    def of(name: str) -> dict[str, Any]:
+        pairs = zip(answer["actual"][name], answer["changed"][name], strict=True)
+        own = {"yaxis": "y2", "line": {"color": GREY, "dash": "dot"}} if name == "volume" else {}
+        return {
+            "x": list(map(moment, answer["times"])),
+            "y": [b / a - 1 if a else None for a, b in pairs],
+            "name": name,
+            **own,
+        }
+
+    volume = {
+        "overlaying": "y",
+        "side": "right",
+        "tickformat": "+.3~%",
+        "tickmode": "auto",
+        "showgrid": False,
+        "zeroline": False,
+        "title": "Volume",
+    }
+    legend = {"orientation": "h", "y": 1.15}
+    return figure(
+        map(of, _FIELDS),
+        y="Change of price",
+        yaxis_tickformat="+.3~%",
+        yaxis2=volume,
+        height=320,
+        legend=legend,
+    )
+
+
+def _steps(answer: Answer) -> list[dict[str, Any]]:
+    columns = {"candle": list(map(moment, answer["forecast_times"]))}
+    columns |= {name: answer[name]["forecast"] for name in ("actual", "changed")}
+    if band := answer["target_band"]:
+        columns |= {"band from": band["low"], "band to": band["high"]}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _heading(entry: Answer) -> str:
+    which = f"Trade {entry['id']}" if entry["id"] else "The decision"
+    return f"{which}: {entry['action']} {entry['symbol']} at {moment(entry['decided_at'])} UTC"
+
+
+def _length(last: str, ahead: list[str]) -> float:
+    """Milliseconds between the last two of these times."""
+    before, after = map(datetime.fromisoformat, [last, *ahead][-2:])
+    return (after - before).total_seconds() * 1000
+
+
+def _score(score: float, unit: str) -> str:
+    if unit == "return":
+        return _percent(score, "+")
+    return f"a {chance(score)} chance" if unit == "log-odds" else f"{score:+.3g}"
+
+
+def _percent(share: float | None, sign: str = "") -> str:
+    if share is None:
+        return ""
+    return (sign if share > 0 else "") + amount(100 * share, 3) + "%"
+
+
+def _count(moved: list[dict[str, Any]]) -> str:
+    return f"{len(moved):,} value{'s' * (len(moved) != 1)}"

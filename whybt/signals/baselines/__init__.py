@@ -1,0 +1,1 @@
+"""Statistical baselines as providers: persistence, ARIMA and GARCH."""

@@ -1,0 +1,1 @@
+"""Neural networks as providers. Importing the settings does not import torch."""

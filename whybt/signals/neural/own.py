@@ -1,0 +1,78 @@
+"""A user's module: made, trained and restored."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from torch import nn
+
+from whybt.errors import InputError
+from whybt.paths import user_path
+from whybt.signals.neural.design import SERIES
+from whybt.signals.neural.fitting import Trained
+from whybt.signals.neural.foreign import Adapted
+from whybt.signals.neural.loop import Losses
+from whybt.signals.neural.models import NeuralClassifier, NeuralForecaster
+from whybt.signals.neural.predictor import Predictor, load_weights
+from whybt.signals.neural.providers import lesson_from
+from whybt.signals.neural.runtime import Seeded, checked_device
+from whybt.signals.neural.scaling import Scaling
+from whybt.signals.neural.settings import ModuleSettings
+from whybt.signals.provider import Model
+from whybt.signals.stored import State
+from whybt.signals.training import Training
+
+
+class OwnModule:
+    """Every fit starts from a copy of the same first weights. The user's own object is never changed."""
+
+    def __init__(
+        self, module: object, options: Mapping[str, Any], names: tuple[str, ...], settings: ModuleSettings
+    ) -> None:
+        checked_device(settings.device)
+        self._settings, self._names, self._forecasts = settings, names, settings.target == "return"
+        shape = (settings.lookback, len(names)) if settings.lookback else (len(names),)
+        with Seeded(settings.seed):
+            made = _made(module, options)
+            if settings.weights:
+                load_weights(made, _read(settings.weights))
+            self._first = Adapted(made, shape, settings.horizon, classifies=not self._forecasts)
+
+    def fit(self, training: Training) -> Model:
+        module, names, settings = deepcopy(self._first), self._names, self._settings
+        if settings.trained_until:
+            return self._model(Trained(Predictor.of(module, Scaling.none(), Scaling.none()), Losses([], [])))
+        relative = names if (settings.lookback or 1) > 1 and {"Close"} <= set(names) <= set(SERIES) else ()
+        steps = slice(-module.steps, None)
+        lesson = lesson_from(training, "mse" if self._forecasts else "log_loss", steps, relative)
+        return self._model(lesson.teach(module, settings, training.progress))
+
+    def restore(self, state: State) -> Model:
+        return self._model(Trained.from_state(deepcopy(self._first), state))
+
+    def _model(self, trained: Trained) -> Model:
+        shown = {"window": self._settings.lookback} if trained.predictor.inputs.relative else {}
+        # No restorer knows this kind, so nothing but its provider runs the user's class.
+        return (NeuralForecaster if self._forecasts else NeuralClassifier)(trained, {"kind": "torch"}, shown)
+
+
+def _made(module: object, options: Mapping[str, Any]) -> nn.Module:
+    if isinstance(module, nn.Module):
+        if options:
+            raise InputError(f"This {type(module).__name__} is made already, so it takes no options.")
+        return deepcopy(module)
+    try:
+        made = module(**options) if callable(module) else module
+    except Exception as error:  # The user's code may raise anything.
+        name = getattr(module, "__name__", module)
+        raise InputError(f"Cannot make {name} with the options {dict(options)}: {error}.") from error
+    if not isinstance(made, nn.Module):
+        raise InputError(f"A {type(made).__name__} is not a torch.nn.Module.")
+    return deepcopy(made)
+
+
+def _read(path: str) -> bytes:
+    try:
+        return user_path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the weights {path}: {error.strerror}.") from error
