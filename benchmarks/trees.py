@@ -1,6 +1,7 @@
 """A year of daily XGBoost refits with SHAP, against a plain loop of XGBClassifier and shap.TreeExplainer."""
 
-from time import process_time
+from functools import partial
+from time import perf_counter, process_time
 
 import numpy as np
 import shap
@@ -46,31 +47,35 @@ def _compare(config, size, cores):
         for fit in walk.fit_each(times, lambda *_: None) if cores > 1 else map(walk.fit, times):
             model = fit.models.signal.model
             values = model.attribute_all(table.inputs(model.layout, explained_rows(fit)), None)
-            found["whybt"].append(np.stack([values[name] for name in CLASSES], axis=-1))
+            found["whybt"].append([values[name] for name in CLASSES])
 
     # The peer is handed the selected features, the tuned settings and the labels. Neither side's tuning is timed.
     days = []
     for fit in map(walk.fit, times):
         model, rows = fit.models.signal.model, explained_rows(fit)
         close = candles.close[rows]
-        settings = parameters(model.found, config.model) | {
-            "n_estimators": model.found["rounds"],
-            "nthread": cores,
-        }
+        settings = parameters(model.found, config.model) | {"n_estimators": model.found["rounds"]}
         classes = labels(np.diff(close) / close[:-1], model.found["flat_return"])
         days.append((table.inputs(model.layout, rows), classes, settings))
 
-    def theirs():
+    def plain_loop(days, threads):
         found["shap"] = [
-            shap.TreeExplainer(XGBClassifier(**settings).fit(inputs[:-1], classes)).shap_values(inputs)
+            shap.TreeExplainer(
+                XGBClassifier(**settings | {"nthread": threads}).fit(inputs[:-1], classes)
+            ).shap_values(inputs)
             for inputs, classes, settings in days
         ]
 
+    # Threads slow XGBoost down on data this small, so the peer uses whichever is faster of one and all.
+    alone, together = race(partial(plain_loop, days[:4], 1), partial(plain_loop, days[:4], cores), rounds=3)
+    theirs = partial(plain_loop, days, 1 if alone < together else cores)
     # On one core, processor time is the same measure without the machine's other work.
-    seconds = race(ours, theirs, rounds=3, **({"clock": process_time} if cores == 1 else {}))
+    seconds = race(ours, theirs, rounds=3, clock=process_time if cores == 1 else perf_counter)
     shape = "{n_estimators} rounds of depth {max_depth}".format(**days[0][2])
     report(
         f"{len(days)} refits with SHAP, {size} ({shape}), {cores} of the cores", "the plain loop", *seconds
     )
-    error = max(np.abs(a - b).max() for a, b in zip(found["whybt"], found["shap"], strict=True))
+    error = max(
+        np.abs(np.stack(a, axis=-1) - b).max() for a, b in zip(found["whybt"], found["shap"], strict=True)
+    )
     print(f"  largest difference in a SHAP value: {error:.1e}")

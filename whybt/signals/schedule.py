@@ -1,5 +1,6 @@
 """The [walk_forward] section: when models are fitted, and on what."""
 
+from functools import lru_cache
 from typing import Annotated
 
 from whybt.market.spans import Span, SpanText, span_check
@@ -21,9 +22,14 @@ class Schedule(Settings):
 
     def windows(self, fitted_at: int) -> tuple[Period, Period]:
         """The training and the validation window of a model fitted at `fitted_at`."""
-        split = Span.parse(self.validation).shift(fitted_at, -1)
-        return Period(Span.parse(self.train).shift(split, -1), split), Period(split, fitted_at)
+        return _windows(self.train, self.validation, fitted_at)
 
     def window(self, fitted_at: int) -> Period:
         """Both windows together."""
         return Period(self.windows(fitted_at)[0].start, fitted_at)
+
+
+@lru_cache
+def _windows(train: str, validation: str, fitted_at: int) -> tuple[Period, Period]:
+    split = Span.parse(validation).shift(fitted_at, -1)
+    return Period(Span.parse(train).shift(split, -1), split), Period(split, fitted_at)

@@ -1,5 +1,6 @@
 """CryptoMLE's procedure: select and tune now and then, and refit on a sliding window in between."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from threading import Lock
 
@@ -26,8 +27,8 @@ class Boosted(Provider):
     def __init__(self, settings: BoostedSettings) -> None:
         self.features, self._settings = settings.features, settings
         self._layout = super().layout
-        # By their content, since one provider may be given other candles next.
-        self.tunings: dict[tuple[int, int, bytes, bytes], Tuning] = {}
+        # By the candles that were known, since one provider may be given other ones next.
+        self.tunings: dict[Hashable, Tuning] = {}
 
     @property
     def layout(self) -> Layout:
@@ -51,12 +52,14 @@ class Boosted(Provider):
 
     def _tuning(self, training: Training) -> Tuning:
         schedule, candles = training.schedule, training.table.candles
-        window = len(candles[candles.settled_in(schedule.window(training.fitted_at))])
-        span = schedule.model_copy(update={"train": self._settings.tune_on, "validation": "0 days"})
-        examples = replace(training, schedule=span).both
-        checksums = examples.inputs.view(np.uint64).sum(axis=0)
-        key = training.fitted_at, window, checksums.tobytes(), examples.returns.tobytes()
+        checksums = np.hstack([each.view(np.uint64).sum(axis=0) for each in candles.arrays])
+        key = training.fitted_at, schedule, checksums.tobytes(), candles.close.tobytes()
         with _TUNING:
             if key not in self.tunings:
-                self.tunings[key] = tune(examples.inputs, examples.returns[:, 0], window, self._settings)
+                rows = candles.settled_in(schedule.window(training.fitted_at))
+                span = schedule.model_copy(update={"train": self._settings.tune_on, "validation": "0 days"})
+                examples = replace(training, schedule=span).both
+                self.tunings[key] = tune(
+                    examples.inputs, examples.returns[:, 0], rows.stop - rows.start, self._settings
+                )
             return self.tunings[key]

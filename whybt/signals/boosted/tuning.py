@@ -58,6 +58,8 @@ def boost(inputs: Floats, returns: Floats, chosen: Mapping[str, Any], settings: 
     rows = _matrix(inputs, labels(returns, flat_return(returns, settings)))
     # xgboost.train would add callbacks and a copy of the model, which cost as much as a small fit.
     booster = xgboost.Booster(parameters(chosen, settings), [rows])
+    # Each round would compare the features' names again, at a twentieth of its cost. These have none.
+    vars(booster)["_assign_dmatrix_features"] = lambda _: None
     for done in range(chosen["rounds"]):
         booster.update(rows, done)
     return booster
