@@ -71,6 +71,13 @@ def test_an_answer_of_an_api_is_read(join):
         ("date,word\n2021-01-01,Fear\n", {}, "no column beside the times holds numbers"),
         ("2021-01-01,1\n2021-01-02,2\n", {}, "needs a header"),
         ("", {}, "is empty"),
+        ("date,known,v\n2021-01-01,2021-01-05,1\n", {}, "the column 'known' holds times too"),
+        (
+            "date,published,v\n2042-01-02,2021-01-03,1\n",
+            {},
+            "line 2: '2021-01-03' in column 'published' is before",
+        ),
+        ("date,released,v\n2021-01-02,1500000000,1\n", {}, "is before the row's own time"),
     ],
 )
 def test_what_cannot_be_joined_is_refused_with_its_cause(join, text, settings, cause):
@@ -78,9 +85,45 @@ def test_what_cannot_be_joined_is_refused_with_its_cause(join, text, settings, c
         join(text, **settings)
 
 
-def test_a_date_of_publication_counts_from_its_end(join):
-    found, _ = join("date,released,cpi\n2020-12-01,2021-01-05,3\n", lag=None)
-    assert found["t.cpi"].first_valid_index() == pd.Timestamp("2021-01-06")
+@pytest.mark.parametrize(
+    ("text", "settings", "known"),
+    [
+        ("date,released,v\n2020-12-01,2021-01-05,3\n", {"lag": None}, "2021-01-06"),
+        (
+            "date,Published (UTC),v\n2020-12-01,2021-01-05,3\n2021-01-01,2021-01-08 13:30,4\n",
+            {"lag": "0 hours"},
+            "2021-01-06",
+        ),
+        (
+            "realtime_start,realtime_end,date,v\n2021-01-05,2021-02-01,2020-12-01,3\n",
+            {"lag": "4 hours"},
+            "2021-01-06 04:00",
+        ),
+        (
+            "date,known,v\n2021-01-01,2021-01-05 07:00,1\n",
+            {"lag": None, "published": "known"},
+            "2021-01-05 08:00",
+        ),
+        ("date,until,v\n2021-01-01,2021-01-05,1\n", {"published": ""}, "2021-01-02"),
+        ("date,available,released,v\n2021-01-01,1500000000,5,1\n", {}, "2021-01-02"),
+        ("Release Date,Time,v\n2021-01-05,13:30,1\n", {"lag": None}, "2021-01-05 16:00"),
+        ("published,v,7day_mean\n2021-01-05 03:00,1,2\n", {"lag": None}, "2021-01-05 04:00"),
+        ("Month,v\n2020-12,1\n", {"lag": "1 month"}, "2021-01-01 04:00"),
+    ],
+)
+def test_no_row_is_known_before_its_publication(join, text, settings, known):
+    assert join(text, **settings)[0]["t.v"].first_valid_index() == pd.Timestamp(known)
+
+
+def test_numbers_that_no_price_is_written_like(join):
+    found, _ = join("date,a,b,c,d,e\n2020-12-31,1,1,1,1,false\n2021-01-01,.,-0.01%,(95.1),-$5.5,True\n")
+    np.testing.assert_array_equal(found.iloc[-1, :5], [np.nan, -0.01, -95.1, -5.5, 1])
+
+
+def test_publication_times_replace_the_onchain_lag(tmp_path):
+    (tmp_path / "abc.csv").write_text("time,published,TxCnt\n2021-01-01,2021-01-02 03:00,5\n")
+    outside = joined(CANDLES, DataSettings(onchain=str(tmp_path / "abc.csv")))[0].outside
+    assert outside.column("onchain:published")[-1] == START + DAY + 3 * HOUR
 
 
 @given(st.lists(st.tuples(st.integers(0, 8), st.integers(1, 90)), min_size=2, max_size=12, unique=True))

@@ -39,7 +39,7 @@ class Timeline:
 
 def read_timeline(name: str, settings: TableSettings, date_order: str | None) -> Timeline:
     notes = Notes()
-    rows = read_timed(settings.file, settings.columns, date_order, notes)
+    rows = read_timed(settings, date_order, notes)
     time, published = rows.time, _publication(name, rows, settings)
     columns = {key: values for key, values in rows.columns.items() if key not in _COMPLETED}
     if not columns:
@@ -69,14 +69,13 @@ def _publication(name: str, rows: TimedRows, settings: TableSettings) -> Ints:
         raise InputError(
             f"The table {name} does not say when its rows were published, and a guess could leak the future. "
             f'Set data.tables.{name}.lag: "0 hours" if its times are those of publication, "1 day" if a row is '
-            "known when its day ends. Or add a column named published."
+            "known when its day ends. If a column says when, name it in published."
         )
     times = rows.time if rows.published is None else rows.published
-    published = Span.parse(settings.lag or "0 days").after(times)
-    if rows.published is not None and not (rows.published % DAY).any() and settings.lag is None:
-        # A date alone does not say at what hour.
-        published = published + DAY
-    if name == ONCHAIN:
+    # The on-chain lag stands in for publication times that a file lacks.
+    lag = None if name == ONCHAIN and rows.published is not None else settings.lag
+    published = Span.parse(lag or "0 days").after(times)
+    if name == ONCHAIN and rows.published is None:
         # Coin Metrics names a day by its start.
         published = published + DAY
         for completed in (rows.columns[key] * SECOND for key in _COMPLETED if key in rows.columns):

@@ -59,7 +59,10 @@ class TableSettings(Settings):
     """Relative to this config."""
 
     lag: Lag | None = None
-    """How long after its time a row is published. With a column named published, how long after that."""
+    """How long after its time a row is published. With publication times, how long after that."""
+
+    published: str | None = None
+    """The column of publication times, or "" for none. Unset: one with a name such as published or release_date."""
 
     stale_after: SpanText | None = None
     """How long a row stays fresh. Unset: one and a half of the table's longer gaps."""

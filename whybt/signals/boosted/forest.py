@@ -28,6 +28,9 @@ _ARRAYS = {
     "value": ("split_conditions", "<f4"),
     "cover": ("sum_hessian", "<f4"),
 }
+# In UBJSON an array is its key, `[$`, its type, `#L`, its size in 8 bytes, and the numbers. Reading just those is
+# three times as fast as parsing the model as JSON.
+_HEAD = 11
 _UBJSON_TYPES = {b"U": "u1", b"l": ">i4", b"L": ">i8", b"d": ">f4"}
 
 
@@ -55,9 +58,12 @@ class Forest:
     @classmethod
     def of(cls, booster: "Booster") -> "Forest":
         model = bytes(booster.save_raw("ubj"))
-        found = {name: _typed_arrays(model, key) for name, (key, _) in _ARRAYS.items()}
-        arrays: dict[str, Any] = {name: found[name][1].astype(kind) for name, (_, kind) in _ARRAYS.items()}
-        return cls(found["left"][0], **arrays)
+        parts = {name: model.split(f"{key}[$".encode())[1:] for name, (key, _) in _ARRAYS.items()}
+        sizes = [int.from_bytes(part[3:_HEAD]) for part in parts["left"]]
+        arrays: dict[str, Any] = {
+            name: _numbers(parts[name], sizes).astype(kind) for name, (_, kind) in _ARRAYS.items()
+        }
+        return cls(np.array(sizes), **arrays)
 
     def state(self) -> dict[str, Any]:
         """Each array as little-endian numbers, deflated and in base64: a quarter of the size of their digits."""
@@ -105,14 +111,9 @@ class Forest:
         return weights.cumsum(axis=1, dtype=float)[:, -1]
 
 
-def _typed_arrays(model: bytes, key: str) -> tuple[Ints, NDArray[Any]]:
-    """The sizes of all arrays under `key` in UBJSON, and their numbers end to end.
-
-    Each is `[$`, its type, `#L`, its size in 8 bytes, and the numbers. Parsing JSON would take a sixth of a fit.
-    """
-    parts = model.split(f"{key}[$".encode())[1:]
-    kind, sizes = np.dtype(_UBJSON_TYPES[parts[0][:1]]), [int.from_bytes(part[3:11]) for part in parts]
-    numbers = b"".join(
-        [part[11 : 11 + size * kind.itemsize] for part, size in zip(parts, sizes, strict=True)]
+def _numbers(parts: list[bytes], sizes: list[int]) -> NDArray[Any]:
+    kind = np.dtype(_UBJSON_TYPES[parts[0][:1]])
+    width = kind.itemsize
+    return np.frombuffer(
+        b"".join([part[_HEAD : _HEAD + size * width] for part, size in zip(parts, sizes, strict=True)]), kind
     )
-    return np.array(sizes), np.frombuffer(numbers, kind)
