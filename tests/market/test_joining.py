@@ -182,6 +182,10 @@ def test_real_coin_metrics_files_equal_a_plain_shift(shared, btc, name):
         ("model.features=onchain.Empty", "has no values for the feature onchain.Empty"),
         ("model.features=blockchain_mining", "has none of the metrics of blockchain_mining"),
         ("model.features=mood.level", "needs the table mood. Set data.tables.mood.file"),
+        (
+            "model.features=Open",
+            "No feature reads the table onchain. Unset it, or add to model.features any of onchain.TxCnt",
+        ),
         ("data.start=2021-05-20", "no overlap in time"),
     ],
 )
@@ -239,3 +243,30 @@ def test_the_first_candles_of_a_stream_may_precede_their_table(tmp_path):
     candles, _ = joined(CANDLES, DataSettings(onchain=str(tmp_path / "abc.csv")), must_overlap=False)
     assert np.isnan(candles.outside.column("onchain.flow")).all()
     assert "onchain.flow" in candles.outside.names
+
+
+def test_a_blank_row_is_no_news_and_a_column_that_ends_is_noted(tmp_path):
+    (tmp_path / "abc.csv").write_text(
+        "time,TxCnt,BlkCnt,ReferenceRate\n2021-01-01,5,1,9\n2021-01-02,6,,9\n2021-01-03,,,9\n"
+    )
+    candles, notes = joined(CANDLES, DataSettings(onchain=str(tmp_path / "abc.csv")))
+    assert candles.outside.column("onchain.TxCnt")[-1] == 6
+    assert candles.stale_tables() == {"onchain": START + 3 * DAY}
+    assert "onchain.BlkCnt is missing from 2021-01-04 00:00 on." in notes
+
+
+@pytest.mark.parametrize(("lag", "leaks"), [("0 hours", True), ("1 day", False)])
+def test_a_table_that_is_joined_too_early_is_noted(tmp_path, lag, leaks):
+    candles = random_candles(seed=2, count=900)
+    as_frame(candles)["close"].resample("D").last().rename("price").to_csv(tmp_path / "t.csv")
+    _, notes = joined(
+        candles, DataSettings(tables={"t": TableSettings(file=str(tmp_path / "t.csv"), lag=lag)})
+    )
+    assert any(note.startswith("t.price_pct foretells the return") for note in notes) == leaks
+
+
+def test_another_coins_metrics_are_noted(tmp_path):
+    daily_table(CANDLES, ["PriceUSD"]).to_csv(tmp_path / "btc.csv")
+    assert "Check that the file is this coin's" in " ".join(
+        joined(CANDLES, DataSettings(onchain=str(tmp_path / "btc.csv")))[1]
+    )

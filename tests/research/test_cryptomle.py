@@ -12,8 +12,9 @@ from tests.tables import daily_table
 from whybt.engine.presets import PRESETS
 from whybt.market.files import read_candles
 from whybt.market.times import DAY
-from whybt.research.cryptomle.coins import find_coins
+from whybt.research.cryptomle.coins import coin_in, find_coins
 from whybt.research.cryptomle.experiment import LEAK, NO_METRICS, TRAILING
+from whybt.research.importance.overlap import by_chance
 from whybt.signals.catalogue.market import stl_residuals
 from whybt.signals.features import FeatureSet
 
@@ -116,3 +117,23 @@ def test_on_real_bitcoin_only_the_two_sided_residual_calls_the_next_day(shared):
     )
     assert np.mean((trailing[55:-1] < 0) == rose) == pytest.approx(0.5, abs=0.03)
     assert np.mean((two_sided[55:-1] < 0) == rose) > 0.6
+
+
+def test_coins_are_told_apart_by_their_files_names_and_never_merged(tmp_path):
+    names = {
+        "Bitcoin Cash Historical Data.csv": "BCH",
+        "investing_Bitcoin.csv": "BTC",
+        "daily_eth.csv": "ETH",
+        "coinmetrics_btc_2020.csv.gz": "BTC",
+        "coin_Stellar.csv": "STELLAR",
+    }
+    assert {name: coin_in(name) for name in names} == names
+    for price, name in ((1, "ABCBTC"), (100, "ABCUSDT")):
+        as_frame(random_candles(1, price=price)).to_csv(tmp_path / f"{name}.csv")
+    with pytest.raises(whybt.InputError, match="both taken for ABC, and their closes disagree"):
+        find_coins(whybt.Config(), [str(tmp_path)], [])
+
+
+def test_chance_is_that_of_all_candidates(reproduced):
+    chance = reproduced.tables["mean_overlap"].query("by == 'feature'")["by_chance"]
+    assert chance.tolist() == pytest.approx([by_chance(197), by_chance(197 + 6)])

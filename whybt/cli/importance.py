@@ -147,9 +147,14 @@ def drift(
 @shap.command()
 def overlap(
     runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs' folders or database URLs.")],
-    by: By = "feature",
-    output: Output = "score",
-    periods: Annotated[int, Option(help="Into how many periods one coin's decisions are split.")] = 3,
+    by: Annotated[
+        Literal["feature", "subcategory", "category"] | None,
+        Option(help="Default: feature, or for one coin all three."),
+    ] = None,
+    output: Annotated[str | None, Option(help="For several coins: score, the default, or a class.")] = None,
+    periods: Annotated[
+        int | None, Option(help="For one coin: into how many its decisions are split. Default: 3.")
+    ] = None,
     persistence: Persistence = 0.9,
     symbol: Symbol = None,
     trust_code: TrustCode = False,
@@ -158,10 +163,18 @@ def overlap(
     """Rank-biased overlap between the coins of several runs, or between one coin's classes and periods."""
     opened = [whybt.Run(run, symbol=symbol, trust_code=trust_code) for run in runs]
     coins = [run.of(market.symbol) for run in opened for market in run.ledger.markets]
+    if (periods if len(coins) > 1 else output) is not None:
+        raise InputError("--periods is for one coin, and --output for several.")
+
+    def within(study: "ShapStudy") -> "pd.DataFrame":
+        found = study.overlap(3 if periods is None else periods, persistence)
+        return found[found["by"] == by] if by else found
+
     if len(coins) == 1:
-        _answer(runs[0], symbol, trust_code, as_json, lambda study: study.overlap(periods, persistence))
+        _answer(runs[0], symbol, trust_code, as_json, within)
     else:
-        _show(whybt.overlap_between([run.shap() for run in coins], output, by, persistence), as_json)
+        studies = [run.shap() for run in coins]
+        _show(whybt.overlap_between(studies, output or "score", by or "feature", persistence), as_json)
 
 
 @shap.command()

@@ -8,6 +8,7 @@ import numpy as np
 from whybt.arrays import Floats, Ints, change
 from whybt.errors import InputError
 from whybt.market.candles import Candles
+from whybt.market.doubts import doubts
 from whybt.market.files.table import Notes
 from whybt.market.files.timed import TimedRows, read_timed
 from whybt.market.outside import CHANGE, ONCHAIN, PUBLISHED, STALE_FROM, Outside, stale_sentences
@@ -42,10 +43,15 @@ def read_timeline(name: str, settings: TableSettings, date_order: str | None) ->
     rows = read_timed(settings, date_order, notes)
     time, published = rows.time, _publication(name, rows, settings)
     columns = {key: values for key, values in rows.columns.items() if key not in _COMPLETED}
-    if not columns:
+    # A blank row is no news. Coin Metrics' files end with one, but for its prices at the day's start.
+    telling = [
+        each for key, each in columns.items() if not (name == ONCHAIN and key.startswith("ReferenceRate"))
+    ]
+    if not telling or not (filled := np.asarray(~np.isnan(telling).all(axis=0))).any():
         raise InputError(f"{settings.file} has no metric. Download it again.")
     values = np.column_stack(list(columns.values()))
     order = np.lexsort((time, published))
+    order = order[filled[order]]
     _refuse_conflicts(rows, order, published, values)
 
     # A revision of an older row, or one that came late, never displaces a newer row.
@@ -129,11 +135,16 @@ def joined(
                 f"to trade close from {readable(closes[0])} to {readable(closes[-1])}. "
                 "Use files that cover the same time."
             )
-        notes += [f"Joined {len(part.features)} features from {file} as the table {name}.", *timeline.notes]
+        notes += [
+            f"Joined {file} as the table {name}.",
+            *timeline.notes,
+            *doubts(name, part, candles, traded),
+        ]
         if early.any():
             first = readable(timeline.published[0])
             notes.append(
-                f"The table {name} begins at {first}. It is missing on {early.sum():,} candles before."
+                f"The table {name} begins at {first}. It is missing on {early.sum():,} candles before, "
+                "and a model that selected its features earlier cannot use it until it selects again."
             )
         if (stale := stale[: traded.stop]).any():
             first = readable(candles.close_time[stale.argmax()])

@@ -40,7 +40,8 @@ def summary(frames: Frames, notes: Sequence[str]) -> list[Section]:
             "Mean rank-biased overlap",
             [
                 "Of the ten leaders for Uptrend and for Downtrend. Two random rankings reach by_chance, which is high "
-                "where there are few members to rank.",
+                "where there are few members to rank. A coin's classes share one selection of features, "
+                "which raises theirs.",
                 _decimals("mean_overlap", frames["mean_overlap"]),
             ],
         ),

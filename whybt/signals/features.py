@@ -1,5 +1,6 @@
 """A choice of features, shipped ones and users' own, and the sources that compute them."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -8,9 +9,9 @@ from itertools import chain
 import numpy as np
 
 from whybt.arrays import Floats
-from whybt.errors import InputError, suggest
+from whybt.errors import InputError
 from whybt.market.candles import Candles
-from whybt.market.outside import ONCHAIN
+from whybt.market.outside import CHANGE, ONCHAIN
 from whybt.plugins import load, short_name
 from whybt.signals.catalogue import EVERYTHING, FEATURES, SETS, Feature, checked_feature, shipped
 from whybt.signals.catalogue.outside import is_outside
@@ -51,7 +52,10 @@ class FeatureSet:
         self.names = tuple(self.described)
 
     def check_outside(self, candles: Candles) -> None:
-        """A column that is asked for by name must be there, and of a set of on-chain metrics, one at least."""
+        """A column that is asked for by name must be there, and of a set of on-chain metrics, one at least.
+
+        A table must be read by some feature, or the run would seem to show that it does not help.
+        """
         present = candles.outside.features if candles.outside else []
         for spec in (each for each in self._specs if isinstance(each, str) and each != EVERYTHING):
             wanted = [name for name in _names(spec) if is_outside(name)]
@@ -62,11 +66,26 @@ class FeatureSet:
                     raise InputError(
                         f"The feature {spec} needs the table {table}. Set {setting} to its file."
                     )
-                lack = (
-                    f"none of the metrics of {spec}" if spec in SETS else f"no values for the feature {spec}"
+                if spec in SETS:
+                    raise InputError(
+                        f"The file of the table {table} has none of the metrics of {spec}. "
+                        "Leave that set out, or use another file."
+                    )
+                raise InputError(
+                    f"The file of the table {table} has no values for the feature {spec}. It has {_some(columns)}."
                 )
-                hint = "Leave that set out, or use another file." if spec in SETS else suggest(spec, columns)
-                raise InputError(f"The file of the table {table} has {lack}. {hint}")
+        # Own features may read any column.
+        for table in candles.outside.tables if candles.outside and not self.own else ():
+            if set(columns := [name for name in present if name.startswith(f"{table}.")]).isdisjoint(
+                self.names
+            ):
+                sets = ' The sets "all" and "blockchain" hold the metrics that whybt features lists.' * (
+                    table == ONCHAIN
+                )
+                raise InputError(
+                    f"No feature reads the table {table}. "
+                    f"Unset it, or add to model.features any of {_some(columns)}.{sets}"
+                )
 
     @property
     def own(self) -> list[OwnFeature]:
@@ -111,6 +130,12 @@ class FeatureStream:
             for output, column in places:
                 rows[:, column] = columns[output]
         return rows
+
+
+def _some(columns: list[str]) -> str:
+    return textwrap.shorten(
+        ", ".join(name for name in columns if not name.endswith(CHANGE)) or columns[0], 900
+    )
 
 
 def _own(spec: FeatureSpec) -> OwnFeature:

@@ -9,7 +9,7 @@ import pytest
 
 import whybt
 from tests.markets import as_frame, feature_rows, random_candles
-from tests.tables import BOOSTED
+from tests.tables import BOOSTED, daily_table
 from whybt.engine.plan import Plan
 from whybt.ledger.records import StoredModel
 from whybt.market.times import HOUR, parse_period
@@ -142,3 +142,17 @@ def test_other_tree_models_run_from_their_example_configs(cli, name):
     )
     assert entry["what_if"]
     assert json.loads(cli("shap", "importance", "run", "--by=category", "--json").out)[0]["share"] >= 0.5
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("model.features=blockchain", "No feature has any value before 2021-05-01"),
+        ("model.tune_on=2 days", "lengthen model.tune_on"),
+    ],
+)
+def test_a_selection_with_nothing_to_go_on_is_refused(tmp_path, setting, cause):
+    daily_table(CANDLES, ["TxCnt"])["2021-05-05":].to_csv(tmp_path / "late.csv")
+    settings = [*BOOSTED, f"data.onchain={tmp_path / 'late.csv'}", setting]
+    with pytest.raises(whybt.InputError, match=cause):
+        whybt.backtest(data=as_frame(CANDLES), overrides=settings, start="2021-06", out=tmp_path)

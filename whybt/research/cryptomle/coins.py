@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from whybt.engine.config import Config, load_config
 from whybt.engine.history import History, load_history
 from whybt.errors import InputError
@@ -14,8 +16,15 @@ from whybt.market.files.symbols import symbol_in
 from whybt.market.joining import joined, read_timeline
 from whybt.market.outside import ONCHAIN
 
-# Kaggle's files name their coin in words.
-_TICKERS = {"bitcoin": "BTC", "ethereum": "ETH", "litecoin": "LTC", "cardano": "ADA", "dogecoin": "DOGE"}
+# Sites name their files in words. Longer names come first.
+_TICKERS = {
+    **{"bitcoin cash": "BCH", "bitcoin sv": "BSV", "bitcoin gold": "BTG", "wrapped bitcoin": "WBTC"},
+    **{"ethereum classic": "ETC", "bitcoin": "BTC", "ethereum": "ETH", "litecoin": "LTC", "cardano": "ADA"},
+    "dogecoin": "DOGE",
+}
+_NOT_COINS = (
+    r"\b(coin(marketcap| ?metrics)?|investing|yahoo|kaggle|daily|historical|data|prices?|onchain|\d\w*)\b"
+)
 
 
 class Coin(NamedTuple):
@@ -29,8 +38,11 @@ class Coin(NamedTuple):
 def coin_in(file: str) -> str:
     if symbol := symbol_in(Path(file).name):
         return symbol.partition("/")[0]
-    words = [word for word in re.findall(r"[a-z0-9]+", Path(file).name.lower()) if word != "coin"] or ["coin"]
-    return _TICKERS.get(words[0], words[0].upper())
+    words = " ".join(re.findall(r"[a-z0-9]+", Path(file).name.lower().partition(".")[0]))
+    named = (
+        ticker for name, ticker in _TICKERS.items() if re.search(rf"\b{name.replace(' ', ' ?')}\b", words)
+    )
+    return next(named, "-".join(re.sub(_NOT_COINS, "", words).split() or [words]).upper())
 
 
 def find_coins(config: Config, data: Sequence[str], onchain: Sequence[str]) -> tuple[list[Coin], list[str]]:
@@ -43,6 +55,8 @@ def find_coins(config: Config, data: Sequence[str], onchain: Sequence[str]) -> t
     for name, histories in sorted(series.items()):
         # Files at the timeframe itself come first, so that finer ones given for on-chain data change nothing here.
         chosen = max(histories, key=lambda each: (not _was_resampled(each), each.candles.last_close_time))
+        for other in histories:
+            _check_same_coin(name, chosen, other)
         coins.append(Coin(name, chosen))
         if len(histories) > 1:
             notes.append(f"{name} has {len(histories)} files. Its market features are from {chosen.source}.")
@@ -52,7 +66,7 @@ def find_coins(config: Config, data: Sequence[str], onchain: Sequence[str]) -> t
         if name not in series:
             raise InputError(
                 f"{Path(file).name} is taken for the metrics of {name}, and there are candles only of "
-                f"{', '.join(sorted(series))}. Start its name with the coin's ticker, or add those candles."
+                f"{', '.join(sorted(series))}. Name it by the coin's ticker, or add those candles."
             )
         alone = list(map(coin_in, files)).count(name) == 1
         label = f"{name if alone else Path(file).stem} on-chain"
@@ -70,6 +84,18 @@ def _with_metrics(config: Config, file: str, histories: list[History]) -> Histor
 
     best = max(histories, key=lambda each: len(each.candles[overlap(each)]))
     return replace(best, candles=joined(best.candles, settings)[0][overlap(best)])
+
+
+def _check_same_coin(name: str, first: History, second: History) -> None:
+    _, ours, theirs = np.intersect1d(first.candles.time, second.candles.time, return_indices=True)
+    if (
+        ours.size
+        and np.median(np.abs(np.log(first.candles.close[ours] / second.candles.close[theirs]))) > 0.1
+    ):
+        raise InputError(
+            f"{first.source} and {second.source} are both taken for {name}, and their closes disagree. "
+            "Name each file by its pair, like ETHUSDT.csv, and give a coin in one quote currency."
+        )
 
 
 def _was_resampled(history: History) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,8 @@ def experiment(config: Config, coin: Coin) -> tuple[Findings, ShapStudy]:
         gains.append(gain.assign(variant=variant))
     drift, first = study.drift(), study.models.index[1:]
     retuned = np.diff([hash(each.fitted.layout) for each in study.source.tenures]) != 0
+    has_values = np.asarray(~np.isnan(table.values).all(axis=0))
+    candidates = list(compress(table.features.described.values(), has_values))
     findings = Findings(
         accuracy=pd.DataFrame(
             [{"variant": variant, **_accuracy(each)} for variant, (each, _) in runs.items()]
@@ -65,7 +68,7 @@ def experiment(config: Config, coin: Coin) -> tuple[Findings, ShapStudy]:
                 "output": output,
                 "by": by,
                 "ranking": study.ranking(output, by),
-                "of": study.features[by].nunique(),
+                "of": len({getattr(each, "name" if by == "feature" else by) for each in candidates}),
             }
             for output in TRENDS
             for by in PAPERS_LEVELS

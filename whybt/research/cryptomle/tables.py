@@ -51,7 +51,7 @@ def _between_coins(rankings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _mean_overlap(found: Mapping[str, pd.DataFrame], rankings: pd.DataFrame) -> pd.DataFrame:
-    """Beside each level stands what random rankings of as many members would reach."""
+    """Beside each level stands what random rankings of all candidates would reach."""
     coins, within = found["between_coins"], found["overlap"]
     of_trends = within["within"].isin(TRENDS) | (within["first"].isin(TRENDS) & within["second"].isin(TRENDS))
     pairs = pd.concat([coins[coins["first"] != coins["second"]].assign(between="coins"), within[of_trends]])
@@ -90,7 +90,7 @@ def _claims(found: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
                 (f"{name}: share of XGBoost's importance", claimed, *(each.get(name, 0.0) for each in shares))
             )
     # The paper compares categories, of which coins without on-chain metrics have only two.
-    study = METRICS if (found["gain"]["study"] == METRICS).any() else MARKET
+    study = METRICS if found["gain"].query("study == @METRICS")["coin"].nunique() > 1 else MARKET
     means = found["mean_overlap"].set_index(["study", "by"]).reindex(columns=["coins", "classes"])
     for by in PAPERS_LEVELS:
         claimed = _BETWEEN_COINS if by == "category" else np.nan

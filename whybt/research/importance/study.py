@@ -99,8 +99,10 @@ class ShapStudy:
         Of "decisions": the rolling mean size over `days`, by default as many as a training window has. Of
         "training": the mean size that each model gives its own training rows, as in the paper's dashboard.
         """
-        if of not in ("decisions", "training") or top < 1 or (days is not None and days < 1):
-            raise InputError('A series is of "decisions" or of "training", and top and days are 1 or more.')
+        if of not in ("decisions", "training") or top < 1 or (days is not None and not 1 <= days <= 99_999):
+            raise InputError(
+                'A series is of "decisions" or of "training", top is 1 or more, and days is 1 to 99,999.'
+            )
         if of == "training":
             sizes = self.model_importance(output, by)
             return sizes[_ranking(sizes.mean(), top)]
@@ -136,7 +138,10 @@ class ShapStudy:
 
     def top(self, count: int = 3) -> pd.DataFrame:
         """The most important features of each output, with their subcategories."""
-        ranked = [self.importance(output).head(count).reset_index() for output in self.outputs]
+        ranked = [
+            self.importance(output).query("share > 0").head(max(count, 0)).reset_index()
+            for output in self.outputs
+        ]
         found = pd.concat(ranked, keys=self.outputs, names=["output", "rank"]).reset_index()
         return found.assign(rank=found["rank"] + 1)[["output", "rank", "feature", "subcategory", "share"]]
 

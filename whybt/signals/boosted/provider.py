@@ -6,8 +6,9 @@ from threading import Lock
 
 import numpy as np
 
+from whybt.errors import InputError
 from whybt.market.spans import Span
-from whybt.market.times import iso
+from whybt.market.times import iso, readable
 from whybt.signals.boosted.forest import Forest
 from whybt.signals.boosted.model import BoostedModel
 from whybt.signals.boosted.settings import BoostedSettings
@@ -58,7 +59,15 @@ class Boosted(Provider):
             if key not in self.tunings:
                 rows = candles.settled_in(schedule.window(training.fitted_at))
                 span = schedule.model_copy(update={"train": self._settings.tune_on, "validation": "0 days"})
-                examples = replace(training, schedule=span).both
+                try:
+                    examples = replace(training, schedule=span).both
+                except InputError as error:
+                    raise InputError(str(error).replace("walk_forward.train", "model.tune_on")) from None
+                if np.isnan(examples.inputs).all():
+                    raise InputError(
+                        f"No feature has any value before {readable(training.fitted_at)}, when features are selected. "
+                        "Use a table that begins earlier, a later start, or a shorter model.retune."
+                    )
                 self.tunings[key] = tune(
                     examples.inputs, examples.returns[:, 0], rows.stop - rows.start, self._settings
                 )

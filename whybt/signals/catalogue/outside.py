@@ -17,6 +17,8 @@ _SUBCATEGORIES = {
     "Sply|Iss": "Supply",
     "Tx": "Transactions",
 }
+# These are the price, or the price times an amount that hardly moves.
+_PRICE_AGAIN = re.compile(r"PriceUSD|ReferenceRate(USD|EUR)?|(CapMrkt|CapAct|Sply|Iss)\w*USD")
 # Each of these comes in coins (Ntv) and in dollars (USD).
 _AMOUNTS = {
     "FeeMean": "Mean fee of a transaction",
@@ -93,7 +95,9 @@ def outside_feature(name: str) -> Feature:
         about += ": its change from the row before, as a fraction"
     for pattern, subcategory in _SUBCATEGORIES.items():
         if table == ONCHAIN and re.match(pattern, column):
-            return described(name, subcategory, about, complete=False)
+            return described(
+                name, subcategory, about, level=bool(_PRICE_AGAIN.fullmatch(column)), complete=False
+            )
     return Feature(name, "Outside data", table, table, "index", about, complete=False)
 
 
