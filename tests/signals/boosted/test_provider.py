@@ -141,6 +141,11 @@ def test_other_tree_models_run_from_their_example_configs(cli, name):
         entry["score"], abs=1e-6
     )
     assert entry["what_if"]
+    study = whybt.Run("run").shap()
+    assert study.source.in_bulk
+    assert study.values().loc[entry["decided_at"]].to_dict() == pytest.approx(
+        entry["shap"]["values"], abs=1e-9
+    )
     assert json.loads(cli("shap", "importance", "run", "--by=category", "--json").out)[0]["share"] >= 0.5
 
 

@@ -23,6 +23,8 @@ from whybt.signals.stored import State
 _SUREST = 1 - 1e-9
 # Trees are stored in single precision, so their values add up only this well.
 _ADDS_UP = 1e-4
+# A larger forest takes too long to explain on every decision.
+_MOST_NODES = 20_000
 # Beyond skops' own list, these hold only numbers. Nothing else is loaded from a run that is not trusted.
 _PLAIN_TYPES = {
     "collections.OrderedDict",
@@ -60,23 +62,34 @@ class EstimatorModel(Model):
     def attribute(self, one: Floats, background: Background) -> Attribution:
         """By shap's tree or linear explainer where one fits the estimator, and otherwise by coalitions."""
         sample = background()
-        if explainer := self._explainer(sample):
-            found = explainer(self._transformed(one[None]))
-            # A classifier may have values for both classes. The last is the rise.
-            values = np.asarray(found.values[0], dtype=float).reshape(len(one), -1)[:, -1]
-            base, score = float(np.ravel(found.base_values)[-1]), float(self.score(one[None])[0])
-            method, total = f"shap's {type(explainer).__name__}", base + values.sum()
-            if abs(total - score) <= _ADDS_UP * (abs(base) + np.abs(values).sum()):
-                return Attribution(method, score - float(values.sum()), values, typical(sample))
-            if 0 < base < 1 and abs(total - expit(score)) <= _ADDS_UP:
-                # A forest adds up in probability. One positive factor turns that into log-odds.
-                moved = abs(total - base) > 1e-9
-                factor = (score - logit(base)) / (total - base) if moved else 1 / (base * (1 - base))
-                method += ", rescaled from probability"
-                return Attribution(
-                    method, score - float(factor * values.sum()), factor * values, typical(sample)
-                )
+        if (explainer := self._explainer(sample)) and (found := self._by(explainer, one[None])):
+            method, [values] = found
+            return Attribution(
+                method, float(self.score(one[None])[0] - values.sum()), values, typical(sample)
+            )
         return sampled(self.score, one, sample)
+
+    def attribute_all(self, inputs: Floats, background: Background) -> dict[str, Floats] | None:
+        explainer = self._explainer(background())
+        if not explainer or np.size(getattr(explainer.model, "thresholds", ())) > _MOST_NODES:
+            return None
+        return {"score": found[1]} if (found := self._by(explainer, inputs)) else None
+
+    def _by(self, explainer: Any, inputs: Floats) -> tuple[str, Floats] | None:
+        """The method and the values, if these add up to the scores."""
+        found, scores = explainer(self._transformed(inputs)), self.score(inputs)
+        # A classifier may have values for both classes. The last is the rise.
+        values = np.asarray(found.values, dtype=float).reshape(*inputs.shape, -1)[..., -1]
+        base, moves = float(np.ravel(found.base_values)[-1]), values.sum(axis=1)
+        method = f"shap's {type(explainer).__name__}"
+        if (np.abs(base + moves - scores) <= _ADDS_UP * (abs(base) + np.abs(values).sum(axis=1))).all():
+            return method, values
+        if 0 < base < 1 and (np.abs(base + moves - expit(scores)) <= _ADDS_UP).all():
+            # A forest adds up in probability. One positive factor turns that into log-odds.
+            factors = np.full(len(moves), 1 / (base * (1 - base)))
+            np.divide(scores - logit(base), moves, out=factors, where=np.abs(moves) > 1e-9)
+            return f"{method}, rescaled from probability", factors[:, None] * values
+        return None
 
     def details(self) -> dict[str, Any]:
         return {"estimator": type(self._last_step).__name__}
