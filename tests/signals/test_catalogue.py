@@ -8,7 +8,7 @@ from statsmodels.tsa.seasonal import STL
 
 import whybt
 from tests.markets import QUICK, as_frame, random_candles
-from tests.tables import daily_table
+from tests.tables import BOOSTED, daily_table
 from whybt.market.joining import joined
 from whybt.market.settings import DataSettings
 from whybt.signals.catalogue import CATEGORIES, FEATURES, OPEN_FILTER_FEATURES
@@ -171,3 +171,13 @@ def test_the_command_lists_a_set_and_suggests_names(cli):
     code, _, err = cli("backtest", "--set", "model.features=hashrate")
     assert code == 2
     assert "Did you mean 'onchain.HashRate'?" in err
+
+
+@pytest.mark.parametrize(("metrics", "tested"), [(True, len(FEATURES)), (False, 197)])
+def test_whybt_check_passes_the_whole_catalogue(cli, metrics, tested):
+    as_frame(market := random_candles(seed=5, count=2000)).to_csv("ABCUSDT.csv")
+    daily_table(market, METRICS).to_csv("abc.csv")
+    options = [f"--set={each}" for each in (*BOOSTED, *["data.onchain=abc.csv"] * metrics)]
+    code, out, _ = cli("check", "--data=ABCUSDT.csv", *options, "--json")
+    found = json.loads(out)
+    assert (code, found["faults"], len(found["features"]), found["provider"]) == (0, [], tested, "xgboost")

@@ -47,7 +47,11 @@ def check(new_plan: Callable[[], Plan], history: History, progress: Progress) ->
         "symbol": history.symbol,
         "synthetic": history.synthetic,
         "candles": len(table.candles),
-        "features": list(table.features.names),
+        "features": [
+            name
+            for name, each in zip(table.features.names, table.values.T, strict=True)
+            if not np.isnan(each).all()
+        ],
         "provider": None if leaking else plan.config.model.provider,
         "faults": faults,
         "notes": [each for each in entries if each["kind"] == "note"],
