@@ -13,12 +13,21 @@ from whybt.signals.thresholds import Thresholds
 
 def rehearsed(folder, data, **options):
     """A replay, and a rehearsal of the same."""
-    return whybt.backtest(data=data, out=folder / "replay", **options), whybt.paper(
-        rehearse=data, out=folder / "paper", **options
+    runs = (
+        whybt.backtest(data=data, out=folder / "replay", **options),
+        whybt.paper(rehearse=data, out=folder / "paper", **options),
     )
+    for run in runs:
+        assert_verifies(run)
+    return runs
+
+
+def assert_verifies(run, **options):
+    assert whybt.verify(str(run.ledger.store), **options)["mismatches"] == []
 
 
 def assert_adds_up(run):
+    assert_verifies(run)
     trades = run.trades()
     assert len(trades) > 1
     for trade in trades.itertuples():

@@ -16,7 +16,16 @@ from whybt.market.times import parse_period
 
 ROOT = Path(__file__).parents[1]
 LAYERS = "market signals explainers ledger brokers strategies engine research reports api cli".split()  # noqa: SIM905
-PAGES = ["backtesting", "explanations", "settings", "paper-trading", "plugins", "features", "cryptomle"]
+PAGES = [
+    "backtesting",
+    "explanations",
+    "settings",
+    "paper-trading",
+    "plugins",
+    "audit",
+    "features",
+    "cryptomle",
+]
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from whybt.errors import InputError
 
 if TYPE_CHECKING:
+    from whybt.api.audits import verify
     from whybt.api.backtests import backtest, demo, demo_candles, fetch
     from whybt.api.cerebro import Recorder, Signal
     from whybt.api.checks import check
@@ -60,6 +61,7 @@ __all__ = [
     "reproduce_cnn_lstm",
     "reproduce_counterfactuals",
     "reproduce_cryptomle",
+    "verify",
     "write_dashboard",
 ]
 
@@ -69,6 +71,7 @@ _HOMES = {
     "demo": "api.backtests",
     "demo_candles": "api.backtests",
     "fetch": "api.backtests",
+    "verify": "api.audits",
     "check": "api.checks",
     "Recorder": "api.cerebro",
     "Signal": "api.cerebro",

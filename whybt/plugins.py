@@ -2,7 +2,9 @@
 
 import pkgutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,9 +19,32 @@ Kind = Literal["provider", "feature", "explainer"]
 # The validation context of a stored config. Its plugins need not be installed where it is read.
 STORED = {"stored": True}
 
+TRUST_HINT = "whybt imports code that a run names only if you ask, with --trust-code."
+
+_trusted = ContextVar("trusted", default=True)
+
+
+class MissingExtraError(InputError):
+    """A library that comes with an extra is not installed."""
+
 
 class NeedsCodeError(InputError):
     """A stored run cannot be recomputed without code that it names, or that came with no name."""
+
+
+@contextmanager
+def trusting(trusted: bool) -> Iterator[None]:
+    """Unless `trusted`, loading a user's code in this block raises `NeedsCodeError`."""
+    token = _trusted.set(trusted)
+    try:
+        yield
+    finally:
+        _trusted.reset(token)
+
+
+def _refuse_untrusted(name: str) -> None:
+    if not _trusted.get():
+        raise NeedsCodeError(f"The run names {name}. {TRUST_HINT}")
 
 
 def checked_name(kind: Kind, name: str, built_in: Iterable[str], info: ValidationInfo | None = None) -> str:
@@ -40,12 +65,14 @@ def short_name(name: str) -> str:
 
 
 def load(kind: Kind, name: str) -> Any:
+    _refuse_untrusted(name)
     if ":" not in checked_name(kind, name, ()):
         name = entry_points(group=f"whybt.{kind}s")[name].value
     return resolve(name)
 
 
 def resolve(path: str) -> Any:
+    _refuse_untrusted(path)
     try:
         return pkgutil.resolve_name(path)
     except Exception as error:  # Importing runs the module, which may raise anything.
@@ -54,10 +81,10 @@ def resolve(path: str) -> Any:
 
 def search_in(folder: str | None) -> None:
     """Let import paths name modules in `folder`. It comes last, so that it shadows no library."""
-    if (path := str(Path(folder or ".").resolve())) not in sys.path:
+    if _trusted.get() and (path := str(Path(folder or ".").resolve())) not in sys.path:
         sys.path.append(path)
 
 
 def require(module: str, extra: str) -> None:
     if not find_spec(module):
-        raise InputError(f'This needs {module}. In whybt\'s folder, run: pip install ".[{extra}]"')
+        raise MissingExtraError(f'This needs {module}. In whybt\'s folder, run: pip install ".[{extra}]"')

@@ -9,6 +9,7 @@ import pytest
 
 import whybt
 from tests.markets import QUICK, as_frame, random_candles
+from tests.runs import assert_verifies
 from whybt.ledger.records import Unfilled
 
 ACTIVE = (*QUICK, "filter.edges=[]", "model.alpha_max=0.0001")
@@ -81,6 +82,7 @@ def play(out, place, *, feeds=None, strategy=Mine, options=None, setup=None, fee
     if setup:
         setup(cerebro)
     [done] = cerebro.run()
+    assert_verifies(done.analyzers.recorder.run)
     return done, done.analyzers.recorder.run
 
 

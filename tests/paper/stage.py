@@ -95,6 +95,12 @@ class Stage(ExitStack):
         trade(self.config, self.store, self.candles, Links.to(self.data.url, venue, self.clock, 0.5), watcher)
         return whybt.Run(self.out)
 
+    def __exit__(self, *failure):
+        """Whatever a test has put the run through, it must verify."""
+        super().__exit__(*failure)
+        if self.store.path and self.store.path.exists():
+            assert whybt.verify(self.out)["mismatches"] == []
+
     def operator(self):
         return whybt.Operator(self.out, patience=0)
 

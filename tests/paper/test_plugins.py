@@ -132,6 +132,7 @@ def two(tmp_path):
             history,
             replace(Watcher(), should_stop=lambda: clock.time >= time),
         )
+        assert whybt.verify(tmp_path)["mismatches"] == []
         return whybt.Run(tmp_path)
 
     with RehearsalServer(*markets) as server:

@@ -42,7 +42,7 @@ class LiveBroker(SpotBroker):
 
     @property
     def busy(self) -> bool:
-        return bool(self._wallet.open_order or self.deferred)
+        return bool(self.wallet.open_order or self.deferred)
 
     def expected_price(self, side: Side) -> float:
         return (self._prices and getattr(self._prices, side)) or super().expected_price(side)
@@ -61,7 +61,7 @@ class LiveBroker(SpotBroker):
 
     def follow_up(self) -> None:
         """Take an order that is not settled one step further."""
-        if order := self._wallet.open_order:
+        if order := self.wallet.open_order:
             self._look_up(order)
         elif self.deferred and self.prepare():
             # The guards passed a buy at its first try, which says nothing about a later time or price.
@@ -72,7 +72,7 @@ class LiveBroker(SpotBroker):
 
     def prepare(self) -> bool:
         """Reconcile with the venue before an order may be sent. False while something there is in doubt."""
-        wallet, exchange = self._wallet, self._venue.exchange
+        wallet, exchange = self.wallet, self._venue.exchange
         self._prices = None
         if wallet.open_order:
             return False
@@ -96,7 +96,7 @@ class LiveBroker(SpotBroker):
         # Binance lets a client id trade again once its order is done, so none is ever used twice.
         other_cash, other_position = self._reconciler.others
         order = intent._replace(
-            id=self._wallet.group.last_order_id + 1,
+            id=self.wallet.group.last_order_id + 1,
             client_id=uuid4().hex,
             other_cash=other_cash,
             other_position=other_position,
@@ -124,7 +124,7 @@ class LiveBroker(SpotBroker):
                 self._reconcile()
         finally:
             overdue = self._clock.now() - self._sent_at > self._deadline
-            if overdue and self._wallet.open_order and not self._wallet.unresolved:
+            if overdue and self.wallet.open_order and not self.wallet.unresolved:
                 self.post(
                     Event(
                         self._venue.exchange.now(), "unresolved", detail=order.client_id, symbol=order.symbol
@@ -133,7 +133,7 @@ class LiveBroker(SpotBroker):
 
     def _reconcile(self) -> None:
         if restatement := self._reconciler.check(self._feed.lines.close[0] if len(self._feed) else 0):
-            if order := self._wallet.open_order:
+            if order := self.wallet.open_order:
                 self.post(
                     Unfilled(order.symbol, order.id, "unresolved", "the venue was reset before it answered")
                 )

@@ -11,13 +11,9 @@ class SimulatedBroker(SpotBroker):
         self.post(intent)
 
     def next(self) -> None:
-        if order := self._wallet.open_order:
-            execution = self._wallet.quote(order.side, self._feed.open[0], order.quantity, order.spend)
-            if execution:
-                self.post(self._wallet.fill(order, self._feed.open_time(), execution))
-            else:
-                self.post(Unfilled(order.symbol, order.id, "below_minimum"))
+        if order := self.wallet.open_order:
+            self.post(self.wallet.executed(order, self._feed.open_time(), self._feed.open[0]))
 
     def stop(self) -> None:
-        if order := self._wallet.open_order:
+        if order := self.wallet.open_order:
             self.post(Unfilled(order.symbol, order.id, "no_next_candle"))

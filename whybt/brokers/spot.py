@@ -21,7 +21,7 @@ class SpotBroker(bt.BrokerBase):
     def __init__(self, feed: Any, wallet: Wallet, record: Callable[[Record], None]) -> None:
         super().__init__()
         self.startingcash = wallet.account.cash
-        self._feed, self._wallet, self._record = feed, wallet, record
+        self._feed, self.wallet, self._record = feed, wallet, record
         self._position = bt.Position()
         self._placed: bt.Order | None = None
         self._notifications: deque[bt.Order] = deque()
@@ -31,9 +31,7 @@ class SpotBroker(bt.BrokerBase):
         return self._cash
 
     def getvalue(self, datas: Any = None) -> float:
-        if not self._held or not len(self._feed):
-            return self._cash
-        return self._cash + self._held * float(self._feed.lines.close[0])
+        return self.wallet.value(self._feed.lines.close[0]) if len(self._feed) else self._cash
 
     def getposition(self, data: Any) -> bt.Position:
         return self._position
@@ -41,18 +39,8 @@ class SpotBroker(bt.BrokerBase):
     def get_notification(self) -> bt.Order | None:
         return self._notifications.popleft() if self._notifications else None
 
-    def has_open_order(self) -> bool:
-        return self._wallet.open_order is not None
-
-    def can_trade(self, side: Side, share: float = 1.0) -> bool:
-        """Whether an order for this share of the cash, or for the whole position, would be large enough."""
-        price = self.expected_price(side)
-        amounts = self._wallet.amounts(side, price, share) if share < 1 else (None, None)
-        return amounts[1] != 0 and self._wallet.quote(side, price, *amounts) is not None
-
     def is_long(self) -> bool:
-        """A remainder too small to sell is no position, so long as there is cash to buy with."""
-        return self._position.size > 0 and (self.can_trade("sell") or not self.can_trade("buy"))
+        return self.wallet.is_long(self.expected_price)
 
     def expected_price(self, side: Side) -> float:
         return float(self._feed.lines.close[0])
@@ -65,7 +53,7 @@ class SpotBroker(bt.BrokerBase):
 
     def post(self, record: Record) -> None:
         """Store a record, and bring the wallet and backtrader's view of it up to date."""
-        self._wallet.apply(record)
+        self.wallet.apply(record)
         if isinstance(record, Fill | Unfilled):
             self._conclude(record)
         elif isinstance(record, Restatement):
@@ -85,7 +73,7 @@ class SpotBroker(bt.BrokerBase):
         decided_at: int | None = None,
         **_: Any,
     ) -> bt.Order:
-        wallet = self._wallet
+        wallet = self.wallet
         if exectype not in (None, bt.Order.Market) or wallet.open_order:
             raise NotImplementedError("The spot broker takes market orders, one at a time.")
         amounts = (
@@ -99,8 +87,8 @@ class SpotBroker(bt.BrokerBase):
         return order
 
     def _follow_wallet(self, price: float) -> tuple[float, float, float, float]:
-        wallet = self._wallet
-        self._cash, self._held = float(wallet.cash), float(wallet.position)
+        wallet = self.wallet
+        self._cash = float(wallet.cash)
         change: tuple[float, float, float, float]
         change = self._position.update(float(wallet.sellable) - self._position.size, price)
         return change

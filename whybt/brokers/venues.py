@@ -71,10 +71,7 @@ class SimulatedVenue:
             raise TryAgainError(str(error)) from None
         if not price:
             raise TryAgainError("the order book is empty")
-        execution = self._wallet.quote(order.side, price, order.quantity, order.spend)
-        if not execution:
-            return Unfilled(order.symbol, order.id, "below_minimum")
-        return self._wallet.fill(order, self.exchange.now(), execution)
+        return self._wallet.executed(order, self.exchange.now(), price)
 
     def look_up(self, order: Order) -> Outcome:
         return Unfilled(order.symbol, order.id, "not_placed", "the run stopped before the fill was simulated")

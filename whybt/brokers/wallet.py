@@ -1,8 +1,9 @@
 """A symbol's balances and its open order, and the exact arithmetic of a market order."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from whybt.ledger.records import Event, Fill, Order, Record, Restatement, Unfilled
 from whybt.market.costs import (
@@ -15,6 +16,8 @@ from whybt.market.costs import (
     as_decimal,
     round_down,
 )
+
+R = TypeVar("R", bound=Record)
 
 # An order capped by the market's maximum leaves this much room for the price to move.
 _HEADROOM = Decimal("0.95")
@@ -35,7 +38,11 @@ class Group:
 
     wallets: list["Wallet"] = field(default_factory=list)
     last_order_id: int = 0
-    last_fill_id: int = 0
+    last_fill: Fill | None = None
+
+    @property
+    def last_fill_id(self) -> int:
+        return self.last_fill.id if self.last_fill else 0
 
 
 class Wallet:
@@ -57,6 +64,7 @@ class Wallet:
         self.unresolved = False
         # The client id of the oldest fill that the venue must still know, unless it was reset.
         self.witness: str | None = None
+        self._floats = float(self.cash), 0.0
         self._costs = Costs(as_decimal(account.fee), as_decimal(account.slippage))
 
     def apply(self, record: Record) -> None:
@@ -68,7 +76,7 @@ class Wallet:
                 self.witness = self.witness or (self.open_order.client_id if self.open_order else None)
                 self.cash, self.position = record.cash_after, record.position_after
                 self.open_order, self.unresolved = None, False
-                self.group.last_fill_id = max(self.group.last_fill_id, record.id)
+                self.group.last_fill = record
             case Unfilled():
                 self.open_order, self.unresolved = None, False
             case Restatement():
@@ -76,6 +84,8 @@ class Wallet:
                 self.witness = None if record.cause == "reset" else self.witness
             case Event(kind="unresolved"):
                 self.unresolved = True
+        if isinstance(record, Fill | Restatement):
+            self._floats = float(self.cash), float(self.position)
 
     @property
     def others_cash(self) -> Decimal:
@@ -91,6 +101,24 @@ class Wallet:
     def sellable(self) -> Decimal:
         """The position in whole lots. The rest is dust."""
         return round_down(self.position, self.rules.lot_step)
+
+    def value(self, close: float) -> float:
+        return self._floats[0] + self._floats[1] * close
+
+    def can_trade(self, side: Side, price: float, share: float = 1.0) -> bool:
+        """Whether an order for this share of the cash, or for the whole position, would be large enough."""
+        amounts = self.amounts(side, price, share) if share < 1 else (None, None)
+        return amounts[1] != 0 and self.quote(side, price, *amounts) is not None
+
+    def is_long(self, price: Callable[[Side], float]) -> bool:
+        """A remainder too small to sell is no position, so long as there is cash to buy with."""
+        if self.position < self.rules.lot_step:
+            return False
+        # Most positions are far above every minimum, which floats can tell.
+        rules, held = self.rules, self._floats[1] / 2
+        if held > rules.lot_step + rules.min_quantity and held * price("sell") > rules.min_order + 1:
+            return True
+        return self.can_trade("sell", price("sell")) or not self.can_trade("buy", price("buy"))
 
     def amounts(self, side: Side, market_price: float, share: float) -> tuple[Decimal | None, Decimal | None]:
         """The quantity to sell, which is all, or the amount to spend. Both stop at the market's maximum."""
@@ -118,6 +146,15 @@ class Wallet:
             too_small = value + price * SMALLEST + SMALLEST < rules.min_order or quantity < rules.min_quantity
         return None if not value or too_small or stuck else Execution(price, quantity, value, fee)
 
+    def executed(self, order: Order, at: int, market_price: float) -> Fill | Unfilled:
+        """The simulated outcome of `order` at a price."""
+        execution = self.quote(order.side, market_price, order.quantity, order.spend)
+        return (
+            self.fill(order, at, execution)
+            if execution
+            else Unfilled(order.symbol, order.id, "below_minimum")
+        )
+
     def fill(self, order: Order, filled_at: int, execution: Execution) -> Fill:
         """The record of `order` being executed."""
         _, quantity, value, fee = execution
@@ -130,3 +167,21 @@ class Wallet:
         return Fill(
             self.symbol, self.group.last_fill_id + 1, order.id, filled_at, order.side, *execution, *after
         )
+
+
+def cash_after(cash: Decimal, fill: Fill) -> Decimal:
+    """For the fill of a user's own broker, whose fee comes out of the cash."""
+    with localcontext(EXACT):
+        return cash + (fill.value if fill.side == "sell" else -fill.value) - fill.fee
+
+
+def one_balance(records: Iterable[R], budgets: Iterable[float]) -> Iterator[R | Fill]:
+    """The records of a user's own broker, with each fill's cash counted from the sum of `budgets`."""
+    with localcontext(EXACT):
+        cash = sum(map(as_decimal, budgets), Decimal(0))
+    for record in records:
+        if isinstance(record, Fill):
+            cash = cash_after(cash, record)
+            yield record._replace(cash_after=cash)
+        else:
+            yield record

@@ -69,6 +69,24 @@ def graph(
 
 
 @app.command()
+def verify(
+    run: RunArgument,
+    head: Annotated[
+        str | None, Option(metavar="DIGEST", help="A digest of this run that you kept elsewhere.")
+    ] = None,
+    refit: Annotated[bool, Option("--refit", help="Also train each model again.")] = False,
+    trust_code: TrustCode = False,
+    as_json: AsJson = False,
+) -> None:
+    """Perform a run again from its own records, offline. Exits with 1 on a mismatch."""
+    from whybt.reports.verdict import verdict_text
+
+    found = whybt.verify(run, head=head, refit=refit, trust_code=trust_code)
+    show(found, verdict_text, as_json=as_json)
+    raise Exit(not found["passed"])
+
+
+@app.command()
 def diff(run: RunArgument, other: RunArgument, as_json: AsJson = False) -> None:
     """Find where two runs first decide differently. Exits with 1 if they do."""
     from whybt.reports.operations import diff_text

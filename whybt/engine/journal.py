@@ -8,6 +8,8 @@ from importlib.metadata import version
 from math import isnan
 from pathlib import Path
 
+import numpy as np
+
 from whybt.engine.config import Config, load_config, with_series
 from whybt.engine.history import History
 from whybt.engine.plan import Plan
@@ -25,6 +27,7 @@ from whybt.ledger.records import (
     Mode,
     ModelState,
     StoredModel,
+    Tally,
 )
 from whybt.market.candles import Candles
 from whybt.market.clock import now
@@ -50,6 +53,8 @@ def market_record(plan: Plan, history: History, start: int, end: int | None) -> 
     paths = {key: path and Path(path).name for key, path in config.data.files.items()} | {
         "plugins.folder": None
     }
+    if isinstance(weights := getattr(config.model, "weights", None), str):
+        paths["model.weights"] = Path(weights).name
     documents = (
         history.notes,
         config.account.rules(history.rules).as_texts(),
@@ -89,12 +94,24 @@ def model_records(plan: Plan, symbol: str, model_id: int, fit: Fit) -> tuple[Mod
         **({"graph": models.graph.model.details()} if models.graph else {}),
     }
     state = compact_json(models.state())
-    digest = sha256(state.encode()).hexdigest()
+    digest = state_hash(state)
     spans = fit.period.start, fit.period.end, fit.window.start, fit.window.end
     stored = StoredModel(
         symbol, model_id, digest, *spans, fit.rows, compact_json(details), compact_json(models.edges)
     )
     return ModelState(symbol, digest, state), stored
+
+
+def state_hash(state: str) -> str:
+    return sha256(state.encode()).hexdigest()
+
+
+def tally(market: Market, candles: Candles) -> Tally:
+    digest = sha256(compact_json(market).encode())
+    for array in candles.arrays:
+        # Adding zero makes -0.0 the 0.0 that a database gives back, and all missing values are written alike.
+        digest.update((np.where(np.isnan(array), np.inf, array) + 0.0).astype("<f8").tobytes())
+    return Tally(market.symbol, len(candles), digest.hexdigest())
 
 
 def restore(ledger: Ledger, stored: StoredModel) -> Models:

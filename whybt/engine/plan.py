@@ -70,16 +70,19 @@ class Plan:
 
         return WalkForward(table, self.panel, self.config.walk_forward, score_trials)
 
-    def signals(self, table: FeatureTable, rows: slice, model_id: int, models: Models) -> list[Signal]:
-        """The signal of `models` on each of `rows`."""
 
-        def scored(model: Fitted) -> Floats:
-            return model.score(table.inputs(model.layout, rows))
+def signals_of(
+    config: Config, table: FeatureTable, rows: slice, model_id: int, models: Models
+) -> list[Signal]:
+    """The signal of `models` on each of `rows`."""
 
-        scores, filter_open = scored(models.signal).tolist(), self.config.filter.is_open(models.edges)
-        yearly = math.sqrt(YEAR / table.candles.timeframe)
-        volatilities = (scored(models.volatility) * yearly).tolist() if models.volatility else repeat(None)
-        return list(map(Signal, repeat(model_id), scores, repeat(filter_open), volatilities))
+    def scored(model: Fitted) -> Floats:
+        return model.score(table.inputs(model.layout, rows))
+
+    scores, filter_open = scored(models.signal).tolist(), config.filter.is_open(models.edges)
+    yearly = math.sqrt(YEAR / table.candles.timeframe)
+    volatilities = (scored(models.volatility) * yearly).tolist() if models.volatility else repeat(None)
+    return list(map(Signal, repeat(model_id), scores, repeat(filter_open), volatilities))
 
 
 def policy_of(config: Config, thresholds: Thresholds) -> Policy:

@@ -1,31 +1,34 @@
 """Answers that are computed on demand from a ledger's candles and models."""
 
 import json
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from whybt.engine.config import stored_config
+from whybt.engine.config import PluginSettings, stored_config
 from whybt.engine.journal import Explanations, restore, restore_own, trained_on
 from whybt.engine.plan import Plan
 from whybt.errors import InputError
+from whybt.explainers.moment import Explainer
 from whybt.ledger.entries import Entry, model_entry, trade_entries, untraded_entry
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Decision, Explanation, ModelState, Order, StoredModel
 from whybt.ledger.schema import TABLES
 from whybt.market.times import Period, readable
-from whybt.plugins import NeedsCodeError
+from whybt.plugins import TRUST_HINT, NeedsCodeError, trusting
 from whybt.signals.catalogue import shipped
 from whybt.signals.features import FeatureSet
 from whybt.signals.linear import LinearModel
 from whybt.signals.notears import feature_graph
 from whybt.signals.panel import Models
 from whybt.signals.provider import Provider
+from whybt.signals.remembered import afresh
 from whybt.signals.table import FeatureTable
+from whybt.signals.walk_forward import Fit
 
 TARGET = "target"
-TRUST_HINT = "whybt imports code that a run names only if you ask, with --trust-code."
 
 
 class Recall:
@@ -41,9 +44,19 @@ class Recall:
 
     @cached_property
     def plan(self) -> Plan:
-        if not self._trusted:
-            raise NeedsCodeError(TRUST_HINT)
-        return Plan.of(self.config, self._provider)
+        config = (
+            self.config if self._trusted else self.config.model_copy(update={"plugins": PluginSettings()})
+        )
+        with trusting(self._trusted):
+            return Plan.of(config, self._provider)
+
+    @property
+    def own_explainers(self) -> Mapping[str, Explainer]:
+        return self.plan.explainers if self._trusted and self.config.plugins.explainers else {}
+
+    def refit(self, stored: StoredModel) -> Fit:
+        with afresh():
+            return self.plan.walk_forward(self.table).fit(stored.trained_until)
 
     @cached_property
     def table(self) -> FeatureTable:
@@ -76,8 +89,7 @@ class Recall:
         explanations: list[Explanation] = []
         try:
             for stored in ledger.read(StoredModel, id=decision.model_id or 0):
-                own = self.plan.explainers if self._trusted and self.config.plugins.explainers else None
-                explainer = Explanations(self.config, self.table.features, own)
+                explainer = Explanations(self.config, self.table.features, self.own_explainers)
                 [explanations] = explainer.of([decision], self.table, self.models(stored), trained_on(stored))
         except NeedsCodeError as error:
             return untraded_entry(ledger, decision, ()) | {"not_recomputed": str(error)}

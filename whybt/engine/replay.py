@@ -10,7 +10,7 @@ from whybt.brokers.feed import CandleFeed
 from whybt.brokers.simulated import SimulatedBroker
 from whybt.brokers.wallet import Wallet
 from whybt.engine.history import History, Progress, no_progress, trading_period
-from whybt.engine.plan import Plan, policy_of
+from whybt.engine.plan import Plan, policy_of, signals_of
 from whybt.engine.storing import Played, store_replay
 from whybt.errors import InputError
 from whybt.ledger.location import Store
@@ -78,7 +78,7 @@ def fit_all(
     for fit in walk.fit_each(times, partial(progress, "Training")):
         fits.append(fit)
         rows = walk.candles.decided_in(fit.period.overlap(trading))
-        found = plan.signals(walk.table, rows, len(fits), fit.models)
+        found = signals_of(plan.config, walk.table, rows, len(fits), fit.models)
         if len(fits) == 1:
             _refuse_peeking(walk.table, rows, fit.models.signal, found)
         signals.update(zip(walk.candles.close_time[rows].tolist(), found, strict=True))

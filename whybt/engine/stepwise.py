@@ -5,7 +5,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
-from whybt.engine.plan import Plan
+from whybt.engine.plan import Plan, signals_of
 from whybt.market.candles import Candles
 from whybt.market.times import Period
 from whybt.signals.table import FeatureTable, GrowingTable
@@ -54,7 +54,7 @@ class StepwiseSignals:
             walk = self._plan.walk_forward(table)
             self._start(walk, walk.fit_time(max(decided_at, current.fit.period.end)))
         newest = slice(len(table.candles) - 1, len(table.candles))
-        return self._plan.signals(table, newest, current.id, current.fit.models)[0]
+        return signals_of(self._plan.config, table, newest, current.id, current.fit.models)[0]
 
     def close(self) -> None:
         """Give up a fit that is under way."""

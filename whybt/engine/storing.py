@@ -6,8 +6,16 @@ from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
+from whybt.brokers.wallet import one_balance
 from whybt.engine.history import History, Progress
-from whybt.engine.journal import Explanations, candle_records, header_record, market_record, model_records
+from whybt.engine.journal import (
+    Explanations,
+    candle_records,
+    header_record,
+    market_record,
+    model_records,
+    tally,
+)
 from whybt.engine.plan import Plan
 from whybt.ledger.location import Store
 from whybt.ledger.records import Decision, Explanation, Fill, Mode, Order, Record, Unfilled
@@ -36,16 +44,23 @@ def store_replay(
     with replay_ledger(store, overwrite=overwrite) as ledger:
         stories = [_timed(played, _explained(played, progress)) for played in symbols]
         ledger.append(header_record(mode))
-        for plan, history, trading, *_ in symbols:
-            ledger.append(market_record(plan, history, trading.start, trading.end))
+        markets = [
+            market_record(plan, history, trading.start, trading.end) for plan, history, trading, *_ in symbols
+        ]
+        for market in markets:
+            ledger.append(market)
         for played in symbols:
             symbol, candles = played.history.symbol, played.table.candles
             for done, stored in enumerate(candle_records(symbol, candles)):
                 ledger.append(stored)
                 if done % _PROGRESS_STEP == 0:
                     progress(f"Storing {symbol}", min(done, len(candles)), len(candles))
-        for record in _numbered(map(itemgetter(1), heapq.merge(*stories, key=itemgetter(0)))):
+        records = _numbered(map(itemgetter(1), heapq.merge(*stories, key=itemgetter(0))))
+        budgets = [each.plan.config.account.cash for each in symbols]
+        for record in one_balance(records, budgets) if mode == "plugin" else records:
             ledger.append(record)
+        for market, played in zip(markets, symbols, strict=True):
+            ledger.append(tally(market, played.table.candles))
 
 
 def _explained(played: Played, progress: Progress) -> dict[int, list[Explanation]]:

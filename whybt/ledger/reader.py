@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from itertools import starmap
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ import sqlalchemy as sa
 from whybt.errors import InputError, suggest
 from whybt.ledger.location import Store, first_line
 from whybt.ledger.records import Candle, Header, Joined, Market, Record
-from whybt.ledger.schema import REVISION, TABLES, chain_end
+from whybt.ledger.schema import REVISION, TABLES, Amount, chain_end
 from whybt.market.candles import FIELDS, Candles
 from whybt.market.outside import Outside
 from whybt.market.times import Period
@@ -25,6 +26,10 @@ R = TypeVar("R", bound=Record)
 
 _REVISIONS = sa.table("alembic_version", sa.column("version_num"))
 _IDENTITY = sa.select(TABLES[Market].c.digest).order_by("seq").limit(1)
+
+
+class HeadlessError(InputError):
+    """A ledger lacks the records that every run begins with."""
 
 
 class Ledger:
@@ -43,7 +48,12 @@ class Ledger:
                 f"The run at {store} has ledger format {revisions}, from a newer whybt. Upgrade."
             )
         self._symbol: str | None = None
-        self.header, self.markets = self.read(Header)[0], self.read(Market)
+        headers, self.markets = self.read(Header), self.read(Market)
+        if not headers or not self.markets:
+            raise HeadlessError(
+                f"The run at {store} is damaged: it has no {'market' if headers else 'header'}."
+            )
+        self.header = headers[0]
         self._identity = self.fetch(_IDENTITY)[0].digest
 
     @property
@@ -117,6 +127,22 @@ class Ledger:
         with self._reading() as connection:
             for _, record in heapq.merge(*(numbered(connection, kind) for kind in kinds)):
                 yield record
+
+    def links(self) -> Iterator[tuple[int, int, str, type[Record], list[Any]]]:
+        """The seq, version, digest, kind and hashed values of each record, up to the newest one at the start."""
+
+        def of_kind(connection: sa.Connection, kind: type[Record], last: int) -> Iterator[Any]:
+            table = TABLES[kind]
+            # Amounts stay the text that was hashed.
+            columns = [
+                sa.type_coerce(each, sa.Text) if isinstance(each.type, Amount) else each for each in table.c
+            ]
+            rows = connection.execute(sa.select(*columns).where(table.c.seq <= last).order_by(table.c.seq))
+            return ((seq, version, digest, kind, values) for seq, version, digest, *values in rows)
+
+        with self._reading() as connection:
+            last = connection.execute(chain_end()).one().seq
+            yield from heapq.merge(*(of_kind(connection, kind, last) for kind in TABLES), key=itemgetter(0))
 
     def columns(
         self, kind: type[Record], *names: str, where: Sequence[sa.ColumnElement[bool]] = ()

@@ -213,6 +213,14 @@ class Explanation(NamedTuple):
     error: str | None
 
 
+class Tally(NamedTuple):
+    """The SHA-256 of a symbol's `Market` and candles at an end or a stop. Not all of them show in a decision."""
+
+    symbol: str
+    candles: int
+    fingerprint: str
+
+
 class Event(NamedTuple):
     """One with no symbol concerns the whole run."""
 
@@ -239,5 +247,6 @@ Record = (
     | Unfilled
     | Restatement
     | Explanation
+    | Tally
     | Event
 )

@@ -59,9 +59,15 @@ TABLES = dict(
         _table("unfilled", records.Unfilled, "order_id"),
         _table("restatements", records.Restatement),
         _table("explanations", records.Explanation, "symbol", "decided_at", "name"),
+        _table("tallies", records.Tally),
         _table("events", records.Event),
     ]
 )
+
+_AMOUNTS = {
+    kind: [place for place, name in enumerate(kind._fields) if isinstance(table.c[name].type, Amount)]  # type: ignore[attr-defined]
+    for kind, table in TABLES.items()
+}
 
 # Outside the chain: how other processes reach a running bot, and how it shows that it is alive.
 COMMANDS = sa.Table(
@@ -82,3 +88,10 @@ def chain_end() -> sa.Executable:
         sa.select(each.c.seq, each.c.digest).order_by(each.c.seq.desc()).limit(1) for each in TABLES.values()
     )
     return sa.union_all(*(sa.select(each.subquery()) for each in newest)).order_by(sa.desc("seq")).limit(1)
+
+
+def from_stored(kind: Any, values: list[Any]) -> records.Record:
+    for place in _AMOUNTS[kind]:
+        values[place] = None if values[place] is None else Decimal(values[place])
+    record: records.Record = kind(*values)
+    return record

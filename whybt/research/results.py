@@ -1,19 +1,18 @@
 """A run's results, worked out from its ledger alone."""
 
 import json
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from whybt.brokers.wallet import one_balance
 from whybt.engine.config import stored_config
 from whybt.errors import InputError
 from whybt.ledger.entries import reason_counts
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Decision, Event, Explanation, Fill, Restatement, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
-from whybt.market.costs import as_decimal
 from whybt.market.spans import MONTH
 from whybt.market.times import DAY, Period, iso, month_name, timeframe_name
 from whybt.research.account import Account
@@ -67,7 +66,8 @@ class SymbolResults:
         changes = [
             each for each in ledger.in_order(Fill, Restatement) if isinstance(each, Fill | Restatement)
         ]
-        changes = list(_own_share(changes, account.cash)) if own_broker else changes
+        # That broker has one balance for all symbols. Each is counted from its share of the starting cash.
+        changes = list(one_balance(changes, [account.cash])) if own_broker else changes
         self.account = Account.after(traded, account.cash, changes, any_orders=own_broker)
         self.buy_and_hold = Account.buy_and_hold(traded, self.symbol, account)
 
@@ -136,12 +136,3 @@ class SymbolResults:
             },
             "months": months,
         }
-
-
-def _own_share(changes: list[Fill | Restatement], cash: float) -> Iterator[Fill | Restatement]:
-    """A user's broker has one balance for all symbols. Each is counted from its share of the starting cash."""
-    balance = as_decimal(cash)
-    for each in changes:
-        if isinstance(each, Fill):
-            balance += (each.value if each.side == "sell" else -each.value) - each.fee
-            yield each._replace(cash_after=balance)

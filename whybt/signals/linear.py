@@ -52,6 +52,7 @@ class LinearModel(Model):
             "scale": self.scale.tolist(),
             "weights": self.weights.tolist(),
             "intercept": self.intercept,
+            "found": self.found,
             "graph": self.graph,
         }
 
@@ -64,6 +65,7 @@ class LinearModel(Model):
             scale,
             weights,
             state["intercept"],
+            state["found"],
             graph=state["graph"] and np.array(state["graph"]),
         )
 

@@ -1,9 +1,12 @@
-"""All that stands between a signal and an action: thresholds, guards, stops and sizing."""
+"""All that stands between a signal and a decision: thresholds, guards, stops and sizing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from whybt.ledger.records import Action, Reason
+from whybt.brokers.wallet import Wallet
+from whybt.ledger.records import Decision, Reason
+from whybt.market.costs import Side
 from whybt.signals.thresholds import Thresholds
 from whybt.strategies.guards import Guards
 from whybt.strategies.rules import decide
@@ -28,8 +31,20 @@ class Policy:
     stops: Stops
     sizing: Sizing
 
-    def decide(self, signal: Signal, close: float, *, long: bool) -> tuple[Action, Reason, float | None]:
-        """The action, its reason, and the level of the guard or stop that tripped."""
+    def decision(
+        self,
+        wallet: Wallet,
+        at: int,
+        signal: Signal,
+        close: float,
+        price: Callable[[Side], float],
+        long: bool | None = None,
+    ) -> Decision:
+        """`price` gives what an order would trade at. Unless `long` is given, the wallet says if a position is held."""
+        value, long = wallet.value(close), wallet.is_long(price) if long is None else long
+        # While an order's outcome is unknown, so is the account's value.
+        if not wallet.open_order:
+            self.guards.observe(at, value)
         guard, level = self.guards.tripped()
         if long and not guard and self.stops.in_use:
             guard, level = self.stops.tripped(close)
@@ -40,7 +55,10 @@ class Policy:
             guard=guard,
             obstacle=signal.obstacle or self._obstacle(signal),
         )
-        return action, reason, level
+        share = self.sizing.share(signal.volatility) if action == "buy" else None
+        if action != "hold" and not wallet.can_trade(action, price(action), share or 1.0):
+            action, reason = "hold", "below_minimum"
+        return Decision(wallet.symbol, at, *signal[:4], action, reason, close, value, level, share)
 
     def _obstacle(self, signal: Signal) -> Reason | None:
         if self.guards.halted:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import backtrader as bt
 
 from whybt.brokers.spot import SpotBroker
-from whybt.ledger.records import Decision, Record
+from whybt.ledger.records import Record
 from whybt.strategies.policy import Policy, Signal
 
 
@@ -35,19 +35,15 @@ class SignalStrategy(bt.Strategy):
 
     def act(self, seat: Seat, decided_at: int, signal: Signal) -> None:
         """Apply the rule, store the decision, and only then place its order."""
-        feed, broker, policy = seat.feed, seat.broker, seat.policy
-        close, value = feed.lines.close[0], broker.getvalue()
-        # While an order's outcome is unknown, so is the account's value.
-        if not broker.has_open_order():
-            policy.guards.observe(decided_at, value)
-        action, reason, level = policy.decide(signal, close, long=broker.is_long())
-        share = policy.sizing.share(signal.volatility) if action == "buy" else None
-        if action != "hold" and not broker.can_trade(action, share or 1.0):
-            action, reason = "hold", "below_minimum"
-        seat.record(Decision(feed._name, decided_at, *signal[:4], action, reason, close, value, level, share))
-        if action == "buy":
-            self.buy(feed, size=broker.getcash() * (share or 1.0) / close, share=share, decided_at=decided_at)
-        elif action == "sell":
+        feed, broker = seat.feed, seat.broker
+        decision = seat.policy.decision(
+            broker.wallet, decided_at, signal, feed.lines.close[0], broker.expected_price
+        )
+        seat.record(decision)
+        if decision.action == "buy":
+            size = broker.getcash() * (decision.share or 1.0) / decision.close
+            self.buy(feed, size=size, share=decision.share, decided_at=decided_at)
+        elif decision.action == "sell":
             self.sell(feed, size=broker.getposition(feed).size, share=1.0, decided_at=decided_at)
 
     # backtrader keeps every order and trade for ever. The ledger has them, and a live run must not grow.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from decimal import Decimal, localcontext
+from decimal import Decimal
 from operator import itemgetter
 from typing import Any
 
@@ -54,20 +54,24 @@ class _Asset:
 
 @dataclass
 class _Placed:
-    """`bar` is the deciding one, and `order` is as it was first seen. Each fill has the balances after it."""
+    """`bar` is the deciding one, and `order` is as it was first seen. Each fill has the position after it."""
 
     asset: _Asset
     bar: int
     order: Any
     price: float
     status: int
-    fills: list[tuple[int, Any, Decimal, float]] = field(default_factory=list)
+    fills: list[tuple[int, Any, float]] = field(default_factory=list)
 
 
 class Witness:
     def __init__(self, strategy: Any, sources: Sequence[FeedSignals]) -> None:
-        self._strategy, self._cash = strategy, as_decimal(strategy.broker.getcash())
-        self._starting_cash, self._fill_count, self._orders = float(self._cash), 0, dict[int, _Placed]()
+        self._strategy = strategy
+        self._starting_cash, self._fill_count, self._orders = (
+            float(strategy.broker.getcash()),
+            0,
+            dict[int, _Placed](),
+        )
         self._bars = {id(feed): Bars(feed) for feed in strategy.datas}
         self._assets, self._asset_of = dict[str, _Asset](), dict[int, _Asset]()
         for source in sources:
@@ -99,11 +103,9 @@ class Witness:
         placed = self._orders[order.ref]
         placed.status = order.status
         for bit in order.executed.iterpending():
-            with localcontext(EXACT):
-                self._cash -= as_decimal(bit.size) * as_decimal(bit.price) + as_decimal(bit.comm)
             placed.asset.positions[id(order.data)] = bit.psize
             self._fill_count += 1
-            placed.fills.append((self._fill_count, bit, self._cash, sum(placed.asset.positions.values())))
+            placed.fills.append((self._fill_count, bit, sum(placed.asset.positions.values())))
 
     def played(self) -> list[Played]:
         """Each symbol that had a signal or an order."""
@@ -166,7 +168,7 @@ class Witness:
         )
 
     def _records(self, asset: _Asset, candles: Candles) -> Iterator[tuple[int, int, int, Record]]:
-        """Each record, after its time and what orders it among those of that time."""
+        """Each record, after its time and its rank at that time. The cash is counted once all symbols are merged."""
         symbol, times, actions = asset.symbol, candles.close_time.tolist(), dict[int, Side]()
         for ref, placed in self._orders.items():
             if placed.asset is asset:
@@ -207,7 +209,7 @@ class Witness:
             ref,
             Order(symbol, ref, decided_at, side, size, None, kind=kind, price=price, parent_id=parent),
         )
-        for number, bit, cash, position in placed.fills:
+        for number, bit, position in placed.fills:
             # A fill at the deciding close, by cheat-on-close, is stamped with that bar.
             at = max(int(self._bars[id(order.data)].open_times(np.array([bit.dt]))[0]), decided_at)
             paid, quantity, fee = (as_decimal(abs(each)) for each in (bit.price, bit.size, bit.comm))
@@ -217,7 +219,15 @@ class Witness:
                 2,
                 number,
                 Fill(
-                    symbol, number, ref, at, side, *amounts, symbol.split("/")[1], cash, as_decimal(position)
+                    symbol,
+                    number,
+                    ref,
+                    at,
+                    side,
+                    *amounts,
+                    symbol.split("/")[1],
+                    Decimal(0),
+                    as_decimal(position),
                 ),
             )
         if not placed.fills:

@@ -36,11 +36,11 @@ class Desk:
         next_candle: Callable[["Desk"], Candles | Literal[False] | None],
         act: Callable[[Seat, int, Signal], None],
     ) -> None:
-        self._settings, self._market, self._state = plan.config.paper, ledger.market, state
+        self._settings, self.market, self._state = plan.config.paper, ledger.market, state
         self._clock, self._data, self._act_between = links.clock, links.data, act
         self.symbol, wallet = ledger.market.symbol, state.wallet
         self.analyst = Analyst(plan, ledger, state, record, links.data.now)
-        feed = LiveFeed(lambda: next_candle(self), self.symbol, self._market.timeframe)
+        feed = LiveFeed(lambda: next_candle(self), self.symbol, self.market.timeframe)
         self.broker = LiveBroker(
             feed, wallet, record, commit, links.venue(wallet), links.clock, self._settings
         )
@@ -100,7 +100,7 @@ class Desk:
     def _fetch(self) -> None:
         self._fetched = False
         if not self._market_loaded or self._data.now() >= self._next_close():
-            symbol, timeframe = self._market.symbol, self._market.timeframe
+            symbol, timeframe = self.market.symbol, self.market.timeframe
             self._data.synchronise()
             if not self._market_loaded:
                 self._data.load_market(symbol)
@@ -127,7 +127,7 @@ class Desk:
         return self._decide_on(candle, obstacle)
 
     def _decide_on(self, candle: Candles, obstacle: Reason | None) -> Candles:
-        until = self._market.trades_until
+        until = self.market.trades_until
         if until is None or candle.last_close_time < until:
             self._signal = self.analyst.signal_on(candle)._replace(obstacle=obstacle)
         else:
@@ -146,7 +146,7 @@ class Desk:
             if not self.broker.prepare():
                 return
             # While a candle is late this is dated just before its close, so that decisions keep their order.
-            undecided = self.analyst.candles.last_close_time + self._market.timeframe
+            undecided = self.analyst.candles.last_close_time + self.market.timeframe
             at = max(min(self._data.now(), undecided - SECOND // 2), last.decided_at + 1)
             if at >= undecided:
                 return
@@ -155,7 +155,7 @@ class Desk:
 
     def _next_close(self) -> int:
         newest = self._closed[-1] if self._closed else self.analyst.candles
-        return newest.last_close_time + self._market.timeframe if newest else self._market.trades_from
+        return newest.last_close_time + self.market.timeframe if newest else self.market.trades_from
 
     def _waiting_for(self) -> str | None:
         if order := self._state.wallet.open_order:

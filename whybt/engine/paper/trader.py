@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import backtrader as bt
 
 from whybt.brokers.several import SeveralBrokers
+from whybt.engine.journal import tally
 from whybt.engine.paper.commands import records_for
 from whybt.engine.paper.desk import Desk
 from whybt.engine.paper.links import Links
@@ -76,6 +77,8 @@ class Trader:
         finally:
             for desk in desks:
                 desk.analyst.signals.close()
+        for desk in desks:
+            self._record(tally(desk.market, desk.analyst.candles))
         self._record(
             Event(self._links.data.now(), "finished" if all(desk.ended for desk in desks) else "stopped")
         )

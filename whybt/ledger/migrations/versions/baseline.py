@@ -101,6 +101,7 @@ def upgrade() -> None:
         decided_at=BigInteger,
         **dict.fromkeys(("name", "content", "error"), Text),
     )
+    _create("tallies", (), symbol=Text, candles=BigInteger, fingerprint=Text)
     _create(
         "events",
         (),

@@ -1,0 +1,46 @@
+"""Verification, from Python."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from whybt.engine.audit.verify import verify as run_verification
+from whybt.engine.recall import Recall
+from whybt.ledger.location import RunLocation, Store
+from whybt.ledger.reader import HeadlessError, Ledger
+from whybt.reports.progress import progress_bars
+
+if TYPE_CHECKING:
+    from whybt.signals.provider import Provider
+
+
+def verify(
+    run: RunLocation,
+    *,
+    head: str | None = None,
+    refit: bool = False,
+    trust_code: bool = False,
+    provider: "Provider | None" = None,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Check a run's hash chain, and recompute its scores, actions, explanations and balances.
+
+    Parameters
+    ----------
+    head
+        A digest that was kept elsewhere. Only that exposes a rewrite of the whole chain.
+    refit
+        Also train each model again.
+    trust_code, provider
+        As for `Run`. Without them, whatever needs the run's own code is listed under `not_recomputed`.
+
+    Returns the document that `whybt verify --json` prints, with `passed` and any `mismatches`.
+    """
+    try:
+        ledger = Ledger(Store.at(run))
+    except HeadlessError as error:
+        found = {"seq": 1, "field": "kind", "stored": str(error), "expected": "a header and a market"}
+        return {"passed": False, "mismatches": [dict.fromkeys(("table", "symbol", "id", "time")) | found]}
+    with progress_bars(enabled=progress) as report:
+        return run_verification(
+            ledger, partial(Recall, trust_code=trust_code, provider=provider), head, refit, report
+        )

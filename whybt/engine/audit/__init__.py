@@ -1,0 +1,1 @@
+"""Verification: a stored run, performed again from its own records."""

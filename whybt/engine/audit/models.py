@@ -1,0 +1,240 @@
+"""Checks each stored model, and gives its signals and explanations again."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from whybt.arrays import Floats
+from whybt.engine.audit.mismatch import TOLERANCES, MismatchError, equal, require
+from whybt.engine.journal import Explanations, state_hash, trained_on
+from whybt.engine.plan import signals_of
+from whybt.engine.recall import Recall
+from whybt.explainers.hooks import Case
+from whybt.jsontext import compact_json
+from whybt.ledger.records import Decision, Explanation, Fill, ModelState, Order, Record, StoredModel
+from whybt.market.spans import Span
+from whybt.market.times import iso
+from whybt.plugins import NeedsCodeError
+from whybt.signals.panel import Models
+from whybt.strategies.policy import Signal
+
+_ALWAYS = ("shap", "what_if", "edges")
+
+
+class ModelAudit:
+    """Of one symbol, whose `records` it is given beforehand so that it can work a model at a time."""
+
+    def __init__(self, recall: Recall, records: Sequence[Record], skipped: set[str], *, refit: bool) -> None:
+        self._recall, self._config, self._skipped, self._refit = recall, recall.config, skipped, refit
+        self.candles, self._hashes = recall.table.candles, set[str]()
+        self.current: StoredModel | None = None
+        self._stored: dict[int, StoredModel] = {}
+        self._models: dict[int, Models | None] = {}
+        self._signals: dict[int, Signal] = {}
+        self._slack = 0.0
+        self._decisions: defaultdict[int | None, list[Decision]] = defaultdict(list)
+        self._told = {(each.decided_at, each.name): each for each in records if isinstance(each, Explanation)}
+        self._expected: dict[int, dict[str, Any]] = {}
+        filled = {each.order_id for each in records if isinstance(each, Fill)}
+        times = {each.decided_at for each in records if isinstance(each, Order) and each.id in filled}
+        self.traded: dict[int, Decision] = {}
+        for each in records:
+            if isinstance(each, Decision):
+                self._decisions[each.model_id].append(each)
+                if each.model_id and each.decided_at in times:
+                    self.traded[each.decided_at] = each
+
+    def check_state(self, state: ModelState) -> None:
+        equal("hash", state.hash, state_hash(state.state))
+        self._hashes.add(state.hash)
+
+    def check_model(self, stored: StoredModel) -> None:
+        equal("id", stored.id, len(self._stored) + 1)
+        require("hash", stored.hash, stored.hash in self._hashes, "the hash of a state stored before it")
+        require("id", stored.id, self._decisions[stored.id], "a model that decided something")
+        details = json.loads(stored.details)
+        self._check_spans(stored, details["horizon"])
+        equal("details.provider", details["provider"], self._config.model.provider)
+        equal(
+            "details.thresholds",
+            details["thresholds"],
+            self._config.rule.thresholds(details["unit"])._asdict(),
+        )
+        self.current = self._stored[stored.id] = stored
+        # A paper run may explain a trade after the next model has come.
+        self._models = {key: each for key, each in self._models.items() if key == stored.id - 1}
+        self._signals = {}
+        if models := self._restored(stored):
+            self._check_facts(stored, models)
+            rows = self._rows(stored)
+            found = signals_of(self._config, self._recall.table, rows, stored.id, models)
+            self._signals = dict(zip(self.candles.close_time[rows].tolist(), found, strict=True))
+            self._slack = TOLERANCES["scores"] * max(abs(each.score) for each in found)
+            if self._refit:
+                self._check_refit(stored, np.array([each.score for each in found]))
+
+    def signal(self, decision: Decision, close_time: int, *, may_be_late: bool) -> Signal:
+        """The signal on the candle that closed then. It has the stored score, once that is found right."""
+        if not (stored := self.current) or decision.score is None:
+            raise MismatchError("model_id", decision.model_id, "a model stored before it, and its score")
+        equal("model_id", decision.model_id, stored.id)
+        in_time = stored.decides_from <= close_time and (may_be_late or close_time < stored.decides_until)
+        require(
+            "decided_at",
+            iso(close_time),
+            in_time,
+            f"a time from {iso(stored.decides_from)} to {iso(stored.decides_until)}",
+        )
+        filter_open = self._config.filter.is_open(_edges(stored))
+        if found := self._signals.get(close_time):
+            equal("score", decision.score, found.score, slack=self._slack)
+            if close_time == decision.decided_at and decision.reason != "own_strategy":
+                equal("volatility", decision.volatility, found.volatility)
+        return Signal(stored.id, decision.score, filter_open, decision.volatility)
+
+    def check_explanation(self, stored: Explanation) -> None:
+        decision = self.traded.get(stored.decided_at)
+        if not decision:
+            raise MismatchError("decided_at", iso(stored.decided_at), "the time of a decision that traded")
+        if (expected := self._explained(decision).get(stored.name)) is None:
+            if stored.name not in _ALWAYS:
+                self._skipped.add(f"The explainer {stored.name!r} was not run again.")
+            elif stored.name == "shap" and stored.content:
+                told = json.loads(stored.content)
+                parts = [told["base_value"], *told["values"].values()]
+                equal("shap: its sum", float(sum(parts)), decision.score, slack=1e-9 * max(map(abs, parts)))
+        elif stored.content != expected.content:
+            equal("error", stored.error, expected.error)
+            _same_explanation(
+                stored.name, json.loads(stored.content or "null"), json.loads(expected.content or "null")
+            )
+        else:
+            equal("error", bool(stored.error), bool(expected.error))
+
+    def check_explained(self, decision: Decision) -> None:
+        """A trade must have every built-in explanation, and every one that the config names."""
+        for name in self._explained(decision) or _ALWAYS:
+            if (decision.decided_at, name) not in self._told:
+                raise MismatchError(f"explanations.{name}", "nothing", "an explanation", decision)
+
+    def _check_spans(self, stored: StoredModel, horizon: int) -> None:
+        first, schedule, timeframe = (
+            self._decisions[stored.id][0].decided_at,
+            self._config.walk_forward,
+            self.candles.timeframe,
+        )
+        require(
+            "trained_until",
+            iso(stored.trained_until),
+            stored.trained_until <= first,
+            f"no later than its first decision, {iso(first)}",
+        )
+        equal("trained_from", iso(stored.trained_from), iso(schedule.window(stored.trained_until).start))
+        if stored.rows:
+            equal(
+                "rows", stored.rows, len(self.candles[self.candles.settled_in(trained_on(stored), horizon)])
+            )
+        period = Span.parse(schedule.refit, timeframe).period_of(stored.trained_until)
+        delay = stored.decides_until - period.end
+        if self._recall.ledger.header.mode != "paper":
+            require(
+                "decides_until",
+                iso(stored.decides_until),
+                delay >= 0 and not delay % timeframe,
+                f"whole candles after {iso(period.end)}",
+            )
+            equal("decides_from", iso(stored.decides_from), iso(period.start + delay))
+
+    def _check_facts(self, stored: StoredModel, models: Models) -> None:
+        details, signal = json.loads(stored.details), models.signal
+        equal("edges", _edges(stored), models.edges)
+        known = {**signal.model.details(), "unit": signal.unit, "horizon": signal.horizon}
+        known |= {"graph": models.graph.model.details()} if models.graph else {}
+        for key, value in json.loads(compact_json(known)).items():
+            # Only a model that keeps a fact among its numbers can confirm it.
+            if not isinstance(value, list | dict) or key == "graph":
+                equal(f"details.{key}", details.get(key), value)
+
+    def _check_refit(self, stored: StoredModel, scores: Floats) -> None:
+        try:
+            fit = self._recall.refit(stored)
+        except NeedsCodeError as error:
+            self._skipped.add(f"The models were not fitted again. {error}")
+            return
+        signal, rows = fit.models.signal, self._rows(stored)
+        again = signal.score(self._recall.table.inputs(signal.layout, rows))
+        tolerance, worst = TOLERANCES["refitted_scores"], int(np.abs(again - scores).argmax())
+        at = iso(self.candles.close_time[rows][worst])
+        equal(
+            f"score at {at}, refitted",
+            float(scores[worst]),
+            float(again[worst]),
+            0,
+            tolerance * np.abs(scores).max(),
+        )
+        equal("edges, refitted", _edges(stored), fit.models.edges, tolerance)
+
+    def _rows(self, stored: StoredModel) -> slice:
+        first, last = (self.candles.closed_by(self._decisions[stored.id][end].decided_at) for end in (0, -1))
+        return slice(first - 1, last)
+
+    def _restored(self, stored: StoredModel) -> Models | None:
+        if stored.id not in self._models:
+            try:
+                self._models[stored.id] = self._recall.models(stored)
+            except NeedsCodeError as error:
+                self._skipped.add(f"Scores and explanations were not recomputed. {error}")
+                self._models[stored.id] = None
+        return self._models[stored.id]
+
+    def _explained(self, decision: Decision) -> dict[str, Any]:
+        """Its explanations by name. Those of all of its model's trades are worked out with it."""
+        if decision.decided_at not in self._expected:
+            stored = self._stored[decision.model_id or 0]
+            traded = [each for each in self._decisions[stored.id] if each.decided_at in self.traded]
+            cases = [
+                Case(each.decided_at, each.reason, each.level, self._counterfactual(each)) for each in traded
+            ]
+            models, hooks = self._restored(stored), self._explanations.hooks
+            found = (
+                hooks.explain(self._recall.table, models, trained_on(stored), cases)
+                if models
+                else [[]] * len(cases)
+            )
+            for case, outcomes in zip(cases, found, strict=True):
+                self._expected[case.decided_at] = {each.name: each for each in outcomes}
+        return self._expected[decision.decided_at]
+
+    def _counterfactual(self, decision: Decision) -> Any:
+        told = self._told.get((decision.decided_at, "counterfactual"))
+        return told and told.content and json.loads(told.content)
+
+    @cached_property
+    def _explanations(self) -> Explanations:
+        return Explanations(self._config, self._recall.table.features, self._recall.own_explainers)
+
+
+@lru_cache(maxsize=16)
+def _edges(stored: StoredModel) -> Any:
+    return json.loads(stored.edges)
+
+
+def _same_explanation(name: str, stored: Any, expected: Any) -> None:
+    tolerance = TOLERANCES["explanations"]
+    if name != "shap" or not isinstance(stored, dict) or not expected:
+        equal(name, stored, expected, tolerance, 1e-12)
+        return
+    # Networks sum their coalitions in single precision, so small values are only as exact as the largest.
+    slack = TOLERANCES["shap_values"] * max(map(abs, expected["values"].values()), default=0)
+    for key in {**expected, **stored}:
+        equal(
+            f"shap.{key}",
+            stored.get(key),
+            expected.get(key),
+            tolerance,
+            0 if key in ("inputs", "typical") else slack,
+        )
