@@ -25,6 +25,7 @@ PAGES = [
     "audit",
     "features",
     "cryptomle",
+    "report",
 ]
 
 

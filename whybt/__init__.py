@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from whybt.api.checks import check
     from whybt.api.control import Operator
     from whybt.api.cryptomle import reproduce_cryptomle, write_dashboard
+    from whybt.api.explorer import serve
     from whybt.api.features import catalogue
     from whybt.api.forecasting import reproduce_cnn_lstm, reproduce_counterfactuals
     from whybt.api.live import paper, preflight
@@ -61,6 +62,7 @@ __all__ = [
     "reproduce_cnn_lstm",
     "reproduce_counterfactuals",
     "reproduce_cryptomle",
+    "serve",
     "verify",
     "write_dashboard",
 ]
@@ -77,6 +79,7 @@ _HOMES = {
     "Signal": "api.cerebro",
     "paper": "api.live",
     "preflight": "api.live",
+    "serve": "api.explorer",
     "Operator": "api.control",
     "catalogue": "api.features",
     "reproduce_cryptomle": "api.cryptomle",

@@ -84,11 +84,20 @@ class Run:
     ) -> None:
         whole = Ledger(Store.at(location))
         self.ledger = whole.of(symbol) if symbol else whole
-        self._location, self._trust_code, self._provider = location, trust_code, provider
+        self._location, self._symbol, self._trust_code, self._provider = (
+            location,
+            symbol,
+            trust_code,
+            provider,
+        )
 
     def of(self, symbol: str) -> "Run":
         """One symbol of a run that has several."""
         return Run(self._location, symbol=symbol, trust_code=self._trust_code, provider=self._provider)
+
+    def reopened(self) -> "Run":
+        """The run that is now at the same place, which may have replaced this one."""
+        return Run(self._location, symbol=self._symbol, trust_code=self._trust_code, provider=self._provider)
 
     @property
     def recall(self) -> "Recall":
@@ -216,6 +225,12 @@ class Run:
             raise InputError(f"{path} is the run's own ledger. Choose another file.")
         export(self.ledger, what, format, content)
         save(path, content.getvalue(), overwrite=overwrite)
+
+    def report(self, out: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
+        """Write one offline HTML file that explains every trade. Without `out`, it replaces RUN/report.html."""
+        from whybt.api.explorer import write_report
+
+        return write_report(self, out, overwrite=overwrite)
 
     def status(self) -> dict[str, Any]:
         """Position, profit, last and next decision, heartbeat, and any `problems`."""

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from whybt.cli import data, importance, paper, reading, reproduce, running, whatif
+from whybt.cli import data, explorer, importance, paper, reading, reproduce, running, whatif
 from whybt.errors import InputError
 from whybt.reports.terminal import say
 
@@ -13,6 +13,7 @@ app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable
 app.add_typer(running.app)
 app.add_typer(paper.app)
 app.add_typer(reading.app)
+app.add_typer(explorer.app)
 app.add_typer(whatif.app)
 app.add_typer(importance.app)
 app.add_typer(data.app, name="data")

@@ -22,12 +22,14 @@ _SWARMS = 3000, 12
 _STEPS = 63
 
 
-def packed(study: ShapStudy, outputs: Sequence[str] = ()) -> dict[str, str]:
+def packed(
+    study: ShapStudy, outputs: Sequence[str] = (), levels: Sequence[str] = PAPERS_LEVELS
+) -> dict[str, str]:
     """All that the dashboard shows of one run, deflated."""
     outputs, in_bulk = outputs or study.outputs, study.source.in_bulk
     bases: tuple[Basis, ...] = ("decisions", "training") if in_bulk else ("decisions",)
     series = {
-        of: {each: {by: _lines(study.series(each, by, of=of)) for by in PAPERS_LEVELS} for each in outputs}
+        of: {each: {by: _lines(study.series(each, by, of=of)) for by in levels} for each in outputs}
         for of in bases
     }
     drifts = _milliseconds(study.drift().query("drifted").index) if in_bulk and len(study.models) > 1 else []

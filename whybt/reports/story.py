@@ -44,34 +44,45 @@ _RULES = {
 
 def tell(entry: Entry, features: Mapping[str, Feature], by: str = "group") -> str:
     """`by` is the level at which SHAP values are summed."""
+    told = [_paragraph(title, text) for title, text in passages(entry)]
+    drivers_at = 1 + bool(_size(entry))
     parts = [
         [SYNTHETIC] if entry["synthetic"] else [],
-        _headline(entry),
-        _paragraph("Why", _why(entry)),
-        _paragraph("Size", _size(entry)),
+        headline(entry),
+        *told[:drivers_at],
         _drivers(entry, features, by),
-        _paragraph("Classes", _classes(entry)),
-        _paragraph("Stale", _stale(entry)),
-        _paragraph("Members", _votes(entry)),
-        _paragraph("What if", _what_if(entry)),
-        _paragraph("Counterfactual", _counterfactual(entry)),
-        _paragraph("Edges", _edges(entry)),
-        *(_paragraph(name, compact_json(answer)) for name, answer in entry["custom"].items()),
-        *(_paragraph(name, f"This explainer failed: {error}") for name, error in entry["failed"].items()),
-        _paragraph("Not recomputed", entry.get("not_recomputed", "")),
-        _paragraph("Model", _model(entry["model"])),
+        *told[drivers_at:],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
+def passages(entry: Entry) -> list[tuple[str, str]]:
+    """The title and the text of each paragraph that has something to say."""
+    found = [
+        ("Why", why(entry)),
+        ("Size", _size(entry)),
+        ("Classes", _classes(entry)),
+        ("Stale", _stale(entry)),
+        ("Members", _votes(entry)),
+        ("What if", _what_if(entry)),
+        ("Counterfactual", _counterfactual(entry)),
+        ("Edges", _edges(entry)),
+        *((name, compact_json(answer)) for name, answer in entry["custom"].items()),
+        *((name, f"This explainer failed: {error}") for name, error in entry["failed"].items()),
+        ("Not recomputed", entry.get("not_recomputed", "")),
+        ("Model", about_model(entry["model"])),
+    ]
+    return [(title, text) for title, text in found if text]
+
+
 def _paragraph(title: str, text: str) -> list[str]:
-    return textwrap.wrap(f"{title}: {text}", _WIDTH, subsequent_indent="  ") if text else []
+    return textwrap.wrap(f"{title}: {text}", _WIDTH, subsequent_indent="  ")
 
 
 def one_line(trade: Entry) -> str:
     """A trade and its cause, for a log or a notification."""
     driver = main_driver(trade)
-    return f"{_fill(trade)} {_why(trade)}{f' Main driver: {driver}.' if driver else ''}"
+    return f"{_fill(trade)} {why(trade)}{f' Main driver: {driver}.' if driver else ''}"
 
 
 def main_driver(trade: Entry) -> str:
@@ -82,7 +93,7 @@ def main_driver(trade: Entry) -> str:
     return max(pushes, key=lambda group: pushes[group] * (1 if trade["side"] == "buy" else -1))
 
 
-def _headline(entry: Entry) -> list[str]:
+def headline(entry: Entry) -> list[str]:
     decided = moment(entry["decided_at"])
     if "id" not in entry:
         return [f"No trade in {entry['symbol']} at {decided} UTC."]
@@ -135,7 +146,7 @@ def _signal(entry: Entry) -> str:
     return f"{entry['signal']}, {meaning[model['unit']]}"
 
 
-def _why(entry: Entry) -> str:
+def why(entry: Entry) -> str:
     reason = entry["reason"]
     if reason == "own_strategy":
         did = "placed no order" if entry["action"] == "hold" else "placed this order by its own rules"
@@ -293,7 +304,7 @@ def _edges(entry: Entry) -> str:
     return f"{entry['edges_note']} Edges into the target: {weights}."
 
 
-def _model(model: Entry | None) -> str:
+def about_model(model: Entry | None) -> str:
     if not model or not model["rows"]:
         return str(model["hash"][:12]) if model else ""
     kind = (

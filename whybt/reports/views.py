@@ -11,7 +11,7 @@ from whybt.reports.terminal import SYNTHETIC, amount, moment, number, table
 from whybt.strategies.sizing import Sizing
 from whybt.strategies.stops import StopSettings
 
-_ACCOUNT_ROWS = (
+ACCOUNT_ROWS = (
     ("Final value", "final_value", ",.2f"),
     ("Return", "return", "+.2%"),
     ("CAGR", "cagr", "+.2%"),
@@ -22,7 +22,7 @@ _ACCOUNT_ROWS = (
     ("Fees", "fees", ",.2f"),
     ("Round trips", "round_trips", ","),
 )
-_TRIAL_ROWS = (
+TRIAL_ROWS = (
     ("Months traded", "months", ","),
     ("Mean return in those months", "mean_return", "+.2%"),
     ("Buy-and-hold in those months", "buy_and_hold", "+.2%"),
@@ -31,7 +31,7 @@ _TRIAL_ROWS = (
     ("Buy-and-hold's win rate", "buy_and_hold_win_rate", ".1%"),
     ("Round trips a month", "round_trips", ".1f"),
 )
-_CLASSIFICATION_ROWS = tuple(
+CLASSIFICATION_ROWS = tuple(
     (key.capitalize(), key, ".3f") for key in ("accuracy", "precision", "recall", "f1")
 )
 
@@ -45,22 +45,27 @@ def summary_text(summary: dict[str, Any]) -> str:
         [
             f"{summary['symbol']} {summary['timeframe']}{source}, "
             f"{moment(summary['start'])} to {moment(summary['end'])} UTC",
-            _verdict(summary["account"]["return"], summary["buy_and_hold"]["return"]),
+            verdict(summary["account"]["return"], summary["buy_and_hold"]["return"]),
         ],
-        _comparison(f"Account, in {summary['symbol'].rpartition('/')[2]}", accounts, _ACCOUNT_ROWS),
-        *(_by_symbol(symbols) if symbols else [*_trials(summary), _notes(summary)]),
+        _comparison(f"Account, in {summary['symbol'].rpartition('/')[2]}", accounts, ACCOUNT_ROWS),
+        *(_by_symbol(symbols) if symbols else [*_trials(summary), notes(summary)]),
         [f"Run: {summary['run']}", f"Head digest: {summary['head']}"],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _trials(summary: dict[str, Any]) -> list[list[str]]:
+def trial_columns(summary: dict[str, Any]) -> dict[str, Any]:
     columns = {"No filter": summary["trials"]["without_filter"]}
     if summary["settings"]["filter"]["edges"]:
         columns = {"With filter": summary["trials"]["with_filter"]} | columns
+    return columns
+
+
+def _trials(summary: dict[str, Any]) -> list[list[str]]:
+    columns = trial_columns(summary)
     return [
-        _comparison("Monthly trials, each from a flat start", columns, _TRIAL_ROWS),
-        _comparison("Calls on the next close, monthly means", columns, _CLASSIFICATION_ROWS),
+        _comparison("Monthly trials, each from a flat start", columns, TRIAL_ROWS),
+        _comparison("Calls on the next close, monthly means", columns, CLASSIFICATION_ROWS),
     ] * bool(summary["months"])
 
 
@@ -76,10 +81,10 @@ def _by_symbol(symbols: dict[str, dict[str, Any]]) -> list[list[str]]:
         )
         for symbol, each in symbols.items()
     ]
-    notes = [f"{symbol}: {note}" for symbol, each in symbols.items() for note in _notes(each)]
+    noted = [f"{symbol}: {note}" for symbol, each in symbols.items() for note in notes(each)]
     return [
         table([("Symbol", *figures), *rows], "<>>>>>"),
-        [*notes, "whybt summary --symbol shows one in full."],
+        [*noted, "whybt summary --symbol shows one in full."],
     ]
 
 
@@ -116,7 +121,7 @@ def graph_text(graph: dict[str, Any]) -> str:
     )
 
 
-def _verdict(strategy: float, holding: float) -> str:
+def verdict(strategy: float, holding: float) -> str:
     def outcome(change: float) -> str:
         return f"{'lost' if change < 0 else 'made'} {abs(change):.1%}"
 
@@ -131,7 +136,7 @@ def _comparison(title: str, columns: dict[str, Any], rows: Sequence[tuple[str, s
     return [line[2:] for line in table([(title.ljust(38), *columns), *body], "<" + ">" * len(columns))]
 
 
-def _notes(summary: dict[str, Any]) -> list[str]:
+def notes(summary: dict[str, Any]) -> list[str]:
     partial = [month["month"] for month in summary["months"] if not month["whole_month"]]
     counts = {
         "Gaps in the candles, left unfilled": len(summary["gaps"]),

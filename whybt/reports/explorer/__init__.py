@@ -1,0 +1,1 @@
+"""The browser report: one page that shows a run and explains each of its trades."""

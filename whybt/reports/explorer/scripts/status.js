@@ -1,0 +1,41 @@
+// A paper run's state. A live page asks for it every few seconds.
+
+function statusCard(whole, symbol) {
+  const status = whole.symbols?.[symbol] ?? whole, {base, quote} = assets(status.symbol), {last_decision: last, open_order: order} = status;
+  const about = [whole.venue && `On the ${whole.venue} venue`, !LIVE && "As it was when this report was written"].filter(Boolean).join(" · ");
+  return card("status", `${MODES[whole.mode]} run: ${whole.state}`, {about}, html("div.tiles.plain.row", null,
+    tile(`Value, ${quote}`, money(status.value), "At the last close"),
+    tile(`Profit, ${quote}`, signedMoney(status.profit, status.value), `${change(status.return)} in ${counted(status.trades, "trade")}`, tone(status.profit)),
+    !status.symbols && [
+      tile(`Position, ${base}`, amount(status.position), `Cash ${money(status.cash, status.value)} ${quote}`),
+      tile("Last decision", last ? `${capital(last.action)}: ${words(last.reason)}` : "None yet", last && `${moment(last.decided_at)} UTC`),
+      status.next_decision && tile("Next decision, UTC", moment(status.next_decision), order && `Order ${order.id} to ${order.side} is open`)]));
+}
+
+function showNotices(run, fault) {
+  const notices = [run?.synthetic && html("p.synthetic", null, run.synthetic),
+    [fault, ...(run?.status?.problems ?? [])].filter(Boolean).map(text => html("p.problem", {role: "alert"}, text))];
+  const holder = document.getElementById("notices"), next = html("div", null, notices);
+  // An alert that is put in again is read out again.
+  if (holder.textContent !== next.textContent) put(holder, [...next.children]);
+}
+
+// Calls `changed` when the ledger has grown or the run's state is another, and after a fault has passed.
+function follow(currentRun, changed) {
+  const mark = state => JSON.stringify([state?.head, {...state?.status, heartbeat: null}]);
+  let failed = false;
+
+  async function ask() {
+    try {
+      if (mark(await requested("pulse")) !== mark(currentRun()) || failed) await changed();
+      failed = false;
+    } catch (error) {
+      failed = true;
+      showNotices(currentRun(), error.message);
+    }
+    document.documentElement.dataset.live = failed ? "lost" : "on";
+    setTimeout(ask, 2000);
+  }
+
+  setTimeout(ask, 2000);
+}
