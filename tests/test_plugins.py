@@ -132,6 +132,37 @@ def test_own_features_are_exact_in_bands_and_on_paper_and_may_be_missing(tmp_pat
     ] == pytest.approx([0, 0], abs=1e-12)
 
 
+@whybt.feature(window=6)
+def off_vwap(candles):
+    days = candles.index.date
+    return candles.close / (
+        (candles.close * candles.volume).groupby(days).cumsum() / candles.volume.groupby(days).cumsum()
+    )
+
+
+@whybt.feature(window=6)
+def off_the_days_mean(candles):
+    return candles.close / candles.close.rolling("1D").mean()
+
+
+@pytest.mark.parametrize("name", ["off_vwap", "off_the_days_mean"])
+def test_bands_are_right_for_a_feature_that_reads_the_time(name, tmp_path):
+    overrides = [*QUICK, "filter.edges=", f"model.features={__name__}:{name}"]
+    assert_bands_hold(
+        whybt.backtest(data=MARKET, overrides=overrides, start="2021-07-01", end="2021-07-02", out=tmp_path)
+    )
+
+
+def test_other_code_than_the_runs_explains_nothing(tmp_path):
+    run = whybt.backtest(
+        data=MARKET, overrides=[QUICK[0], "filter.edges="], provider=Windowed(), end="2021-06", out=tmp_path
+    )
+    assert run.decisions().model.nunique() == 2
+    quiet = run.decisions().query("action == 'hold'").decided_at.iloc[0].isoformat()
+    entry = whybt.Run(tmp_path, provider=Broken(lambda inputs: inputs[:, 0, 0])).explain(at=quiet).entry
+    assert (entry["shap"], "not those that made the run" in entry["not_recomputed"]) == (None, True)
+
+
 class Broken(Windowed):
     def __init__(self, scores):
         self.model = type("Wrong", (whybt.Model,), {"score": lambda _, inputs: scores(inputs)})()
@@ -151,6 +182,15 @@ class Broken(Windowed):
         ({"overrides": "model.features=Open,builtins:len"}, "must give one number for each"),
         ({"overrides": "model.features=Open,math:sqrt"}, "The feature sqrt failed: TypeError"),
         ({"overrides": "plugins.explainers=mine"}, "'mine' is not a known explainer"),
+        ({"overrides": "plugins.explainers=math:pi"}, "is not a function of a whybt.Moment"),
+        (
+            {"provider": type("Now", (Windowed,), {"horizon": 0})()},
+            "horizon must be a whole number, 1 or more",
+        ),
+        (
+            {"overrides": QUICK[0], "provider": Broken(lambda _: 1 / 0)},
+            "failed in test_plugins.py.*ZeroDivisionError",
+        ),
         ({"overrides": "rule.min_return=0.01"}, "rule.min_return does not apply"),
         ({"overrides": "rule.entry=0.6", "provider": Windowed()}, "Use rule.min_return"),
         ({"overrides": "model.trials=3", "provider": Windowed()}, r"replaces the \[model\] section"),

@@ -49,7 +49,8 @@ def blocks(page):
 def test_the_examples_in_the_docs_run(page, cli):
     market = synthetic_market(0)
     stand_in = replace(market, time=market.time + parse_period("2025-10").start - HISTORY.end)
-    as_frame(stand_in).to_csv("BTCUSDT_4h.csv")
+    # At prices like the real ones, where a whole coin is more than the cash.
+    (as_frame(stand_in) * 100).to_csv("BTCUSDT_4h.csv")
     examples = blocks(f"docs/{page}.md")
     assert examples
     for language, code in examples:

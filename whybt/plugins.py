@@ -2,6 +2,7 @@
 
 import pkgutil
 import sys
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -40,6 +41,21 @@ def trusting(trusted: bool) -> Iterator[None]:
         yield
     finally:
         _trusted.reset(token)
+
+
+@contextmanager
+def blamed_on(part: object) -> Iterator[None]:
+    """Turn an error of a user's own class into one that says where it was."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, InputError) or type(part).__module__.startswith("whybt."):
+            raise
+        frame = traceback.extract_tb(error.__traceback__, limit=3)[-1]
+        place = f"{Path(frame.filename).name}, line {frame.lineno}"
+        raise InputError(
+            f"{type(part).__name__} failed in {place}: {type(error).__name__}: {error}"
+        ) from error
 
 
 def _refuse_untrusted(name: str) -> None:

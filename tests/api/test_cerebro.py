@@ -111,7 +111,8 @@ def test_each_fill_is_tied_to_the_decision_that_ordered_it(place, modes, built_i
     trades = assert_agrees(strategy, run)
     assert trades.score.tolist() == built_in[trades.decided_at].tolist()
     assert ((trades.filled_at - trades.decided_at).max() > 3 * CANDLE) == (place is not market_orders)
-    assert run.equity().account.tolist() == pytest.approx(strategy.values, rel=1e-12)
+    assert run.equity().account.tolist() == pytest.approx(strategy.values[-len(built_in) - 1 :], rel=1e-12)
+    assert run.summary()["start"] == "2021-06-01T00:00:00Z"
     scores = pd.Series(np.array(strategy.seen)[:, 1], MARKET.index + CANDLE)
     assert scores.dropna()[:-1].tolist() == built_in.tolist()
 
@@ -159,7 +160,6 @@ def buying(strategy):
     [
         {"place": lambda _: None, "strategy": AtTheOpen, "cheat_on_open": True},
         {"place": buying, "strategy": Answering},
-        {"place": buying, "strategy": Answering, "quicknotify": True},
         {"place": market_orders, "setup": lambda cerebro: cerebro.broker.set_coc(True)},
         {
             "place": buying,
@@ -171,6 +171,48 @@ def buying(strategy):
 def test_backtraders_other_ways_to_place_and_fill(how, tmp_path):
     trades = assert_agrees(*play(tmp_path, **how))
     assert (trades.filled_at >= trades.decided_at).all()
+
+
+class Noting(Mine):
+    """Orders from callbacks, and notes the score that it can see there."""
+
+    def start(self):
+        self.add_timer(when=bt.timer.SESSION_START, weekdays=[3])
+        self.saw = {}
+
+    def notify_timer(self, timer, when):
+        self.saw[self.buy(size=1).ref] = self.why.score[0]
+
+    def notify_order(self, order):
+        if order.isbuy() and order.status == order.Completed:
+            self.saw[self.sell(size=1).ref] = self.why.score[0]
+
+
+@pytest.mark.parametrize("modes", [{}, {"runonce": False}, {"quicknotify": True}])
+def test_an_order_from_a_callback_has_the_signal_that_the_strategy_saw(modes, tmp_path):
+    strategy, run = play(tmp_path, lambda _: None, strategy=Noting, **modes)
+    stored = run.trades().score.dropna().tolist()
+    assert len(stored) > 10
+    assert stored[-10:] == [*strategy.saw.values()][: len(run.trades())][-10:]
+
+
+def test_each_set_of_parameters_gets_its_own_run(tmp_path):
+    cerebro = bt.Cerebro(maxcpus=1)
+    cerebro.adddata(bt.feeds.PandasData(dataname=MARKET))
+    cerebro.optstrategy(Mine, place=[market_orders, brackets])
+    cerebro.addanalyzer(whybt.Recorder, out=tmp_path)
+    kinds = [set(each.analyzers.recorder.run.trades().order_kind) for [each] in cerebro.run()]
+    assert kinds == [{"market"}, {"limit", "stop"}]
+
+
+def test_cash_that_no_fill_explains_is_no_profit(tmp_path):
+    def paid_in(strategy):
+        strategy.broker.add_cash(1)
+        return market_orders(strategy)
+
+    strategy, run = play(tmp_path, paid_in)
+    assert strategy.broker.getvalue() - run.summary()["account"]["final_value"] == pytest.approx(1299)
+    assert "+1,299.00 from what its fills explain" in run.summary()["notes"][0]
 
 
 def test_a_daily_csv_feed_is_dated_by_its_day(tmp_path):
@@ -240,6 +282,7 @@ def test_it_works_as_a_backtrader_signal_and_under_the_filter(tmp_path):
         ({"options": {"overrides": ["stops.stop_loss=0.1"]}}, r"\[stops\] is for whybt's own strategy"),
         ({"options": {"overrides": ["data.timeframe=1d"]}}, "less than 1d after"),
         ({"setup": lambda cerebro: cerebro.broker.setcommission(commission=2, margin=100)}, "futures"),
+        ({"setup": lambda cerebro: cerebro.addstrategy(bt.Strategy)}, "one strategy"),
         ({"feeds": {"A": bt.feeds.PandasData(dataname=MARKET[::-1])}}, "oldest first"),
     ],
 )

@@ -82,6 +82,16 @@ def test_a_backtest_refuses_a_leaking_feature_by_itself(leak, tmp_path):
         )
 
 
+def test_a_leak_in_the_newest_candles_alone_is_refused_too(tmp_path):
+    def lately(candles):
+        return tomorrow(candles).where(candles.index >= "2021-08", 1.0)
+
+    with pytest.raises(whybt.InputError, match="looks ahead"):
+        whybt.backtest(
+            data=MARKET, overrides=[QUICK[0], "filter.edges="], provider=Mean([lately]), out=tmp_path
+        )
+
+
 def test_dependence_on_the_start_is_a_fault_only_if_it_lasts_and_is_not_declared():
     found = checked(features=[momentum, smoothed, total])
     assert [(each["subject"], each["kind"]) for each in found["faults"]] == [("total", "warm_up")]

@@ -91,6 +91,7 @@ def test_the_commands(cli):
         (MARKETS, ["data.symbol=ABC/USDT"], "data.symbol is for a run of one symbol"),
         (MARKETS, BUDGETS[:1], "candles of XYZ/USDT, and .symbols. has only"),
         ({"ABC/USDT": MARKETS["ABC/USDT"]}, BUDGETS, "No candles were given for XYZ/USDT"),
+        (MARKETS, [*BUDGETS, "account.cash=5000"], "more than account.cash"),
         (MARKETS, [*BUDGETS, "account.cash=7000"], "leave nothing of account.cash for XYZ/USDT"),
         (MARKETS, [*BUDGETS, "symbols.XYZ/USDT.csh=1"], "Did you mean 'cash'"),
         (MARKETS | {"XYZ/USDT": MARKETS["XYZ/USDT"][:300]}, [], "XYZ/USDT: Too little history"),

@@ -3,6 +3,7 @@ import pytest
 import shap
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import LinearSVC
 
@@ -58,11 +59,14 @@ def test_a_vote_is_the_majority_of_its_members(alone, tmp_path):
     assert "and the casting vote" in " ".join(str(run.explain(1)).split())
 
 
-def test_a_mean_puts_returns_in_log_odds_first(alone, tmp_path):
-    run = whybt.backtest(provider=whybt.Combined(members(), weights=[2, 1, 1]), out=tmp_path, **UNFILTERED)
+def test_a_mean_is_of_probabilities_with_returns_put_on_that_scale(alone, tmp_path):
+    run = whybt.backtest(
+        provider=whybt.Combined(members(), weights=np.array([2, 1, 1])), out=tmp_path, **UNFILTERED
+    )
     july = (run.decisions().decided_at >= "2021-07").to_numpy()
     deviation = MARKET.close["2021-03-31 20:00":"2021-06-30 20:00"].pct_change().std(ddof=0)
-    expected = alone[0] / 2 + (alone[1] + alone[2]) / 4 * np.pi / np.sqrt(3) / deviation
+    chances = expit(alone * np.array([[1], *[[np.pi / np.sqrt(3) / deviation]] * 2]))
+    expected = logit(np.average(chances, axis=0, weights=[2, 1, 1]))
     assert run.decisions().score[july].tolist() == pytest.approx(expected[july])
     assert_adds_up(run)
     assert_bands_hold(run)

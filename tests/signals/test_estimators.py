@@ -138,11 +138,43 @@ def test_a_trained_estimator_is_used_as_it_is_and_only_after_its_data(trained, t
         )
 
 
+def test_a_model_that_was_trained_with_missing_values_still_sees_them(tmp_path):
+    def gappy(candles):
+        return candles.volume.where(candles.close > candles.open)
+
+    rows = gappy(MARKET).to_frame("gappy")
+    estimator = HistGradientBoostingClassifier(max_iter=5).fit(rows[:800], CANDLES.rose(slice(800)))
+    decisions = trade(tmp_path, estimator, [gappy], trained_until="2021-05").decisions()
+    seen = rows.shift(freq="4h").loc[decisions.decided_at]
+    assert seen.gappy.isna().any()
+    assert decisions.score.tolist() == pytest.approx(estimator.decision_function(seen))
+
+
+def test_a_paper_run_does_not_resume_with_another_estimator(tmp_path):
+    def rehearse(strength):
+        return whybt.paper(
+            rehearse=MARKET, provider=whybt.SklearnProvider(Ridge(strength), FEW), out=tmp_path, **OPTIONS
+        )
+
+    assert rehearse(1).diff(rehearse(1))["same"]
+    with pytest.raises(whybt.InputError, match="cannot resume with other settings"):
+        rehearse(2)
+
+
 def test_mistakes_are_named(trained):
+    named, until = MARKET[["open", "close"]].set_axis(["RSI_14", "ATR"], axis=1), {"trained_until": "2021-05"}
+    words = np.where(MARKET.close > MARKET.open, "buy", "sell")
     for arguments, options, message in [
         ((trained[0],), {}, "is trained already"),
         ((trained[0],), {"trained_until": "2021-05"}, "trained on 2 features. Name them"),
         ((Ridge(),), {"trained_until": "2021-05"}, "is not trained"),
+        ((LogisticRegression().fit(named, words),), until, "must have two numbers"),
+        (
+            (Ridge().fit(named, named.ATR), named.columns[::-1]),
+            until,
+            "trained on RSI_14, ATR, in that order",
+        ),
+        ((Ridge().fit(named, named.ATR), ["RSI_7", "ATR"]), until, "trained on RSI_14, ATR, in that order"),
         ((Ridge,), {}, "Give an instance"),
         ((PCA(),), {}, "neither a classifier nor a regressor"),
     ]:

@@ -1,8 +1,11 @@
 """whybt in your own Cerebro: an indicator that gives the signal, and an analyzer that writes the ledger."""
 
+import re
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
+from hashlib import sha256
 from math import nan
+from pathlib import Path
 from typing import Any
 
 import backtrader as bt
@@ -11,8 +14,8 @@ from whybt.api.backtests import new_folder
 from whybt.api.runs import Run
 from whybt.engine.config import ConfigSource, Overrides, load_config
 from whybt.engine.guest.bars import Bars, Stamps
-from whybt.engine.guest.orders import Witness
 from whybt.engine.guest.signals import FeedSignals
+from whybt.engine.guest.witness import Witness
 from whybt.engine.history import no_progress
 from whybt.engine.plan import Plan
 from whybt.engine.storing import store_replay
@@ -87,10 +90,17 @@ class Signal(bt.Indicator):
 class Recorder(bt.Analyzer):
     """When the backtest ends, writes its ledger, with each fill explained by the decision that ordered it.
 
-    `out` and `overwrite` are as for `whybt.backtest`. Afterwards, `run` is the stored run.
+    `out` and `overwrite` are as for `whybt.backtest`. Afterwards, `run` is the stored run. With
+    `optstrategy`, each set of parameters gets a folder under `out`.
     """
 
     def __init__(self, out: RunLocation | None = None, *, overwrite: bool = False) -> None:
+        if self.strategy.env._dooptimize:
+            if out is None or not Store.at(out).path:
+                raise InputError(
+                    "With optstrategy, whybt.Recorder needs a folder as out, for a run for each set of parameters."
+                )
+            out = Path(out, _label(self.strategy.p._getkwargs()))
         if out is not None and not overwrite:
             refuse_existing(Store.at(out))
         self._out, self._overwrite = out, overwrite
@@ -126,6 +136,13 @@ class Recorder(bt.Analyzer):
     @property
     def run(self) -> Run:
         return Run(self._out or "", trust_code=True, provider=self._provider)
+
+
+def _label(parameters: Mapping[str, Any]) -> str:
+    """Readable, and with a hash where that has lost anything."""
+    whole = ",".join(f"{name}={value}" for name, value in parameters.items()) or "run"
+    plain = re.sub(r"[^\w=,.-]", "_", whole)[:80]
+    return plain if plain == whole else f"{plain}-{sha256(whole.encode()).hexdigest()[:8]}"
 
 
 def _indicators(owner: Any) -> Iterator[Any]:

@@ -39,7 +39,7 @@ def check(
     settings = load_config(config, overrides)
     if features:
         provider, settings = (
-            NotearsLinear(features, AlphaSearch(trials=2)),
+            NotearsLinear(features, AlphaSearch()),
             load_config(settings, "filter.edges="),
         )
     settings, frame = split(settings if data is None else settings.model_copy(update={"symbols": {}}), data)[
@@ -49,4 +49,6 @@ def check(
         load_history(settings.data, frame) if frame is not None or settings.data.file else demo_history(0)
     )
     with progress_bars(enabled=progress) as report:
-        return run_check(lambda: Plan.of(settings, deepcopy(provider)), history, report)
+        return run_check(
+            lambda: Plan.of(settings, deepcopy(provider)), history, report, features_only=bool(features)
+        )

@@ -13,6 +13,7 @@ from whybt.market.candles import Candles
 from whybt.market.times import Period, iso, readable
 from whybt.signals.fitted import Fitted
 from whybt.signals.lookahead import Finding, futures, look_ahead, start_dependence, stepwise
+from whybt.signals.remembered import afresh
 from whybt.signals.table import FeatureTable
 
 _CUTS, _STEPS = 48, 8
@@ -20,7 +21,9 @@ _CUTS, _STEPS = 48, 8
 _MOST_CANDLES = 20_000
 
 
-def check(new_plan: Callable[[], Plan], history: History, progress: Progress) -> dict[str, Any]:
+def check(
+    new_plan: Callable[[], Plan], history: History, progress: Progress, *, features_only: bool = False
+) -> dict[str, Any]:
     """`new_plan` gives a provider that has fitted nothing yet."""
     plan, candles = new_plan(), history.candles
     plan.panel.features.check_outside(candles)
@@ -38,7 +41,7 @@ def check(new_plan: Callable[[], Plan], history: History, progress: Progress) ->
     ]
     progress("Checking", 2, 3)
     # A provider on a leaking feature would only show that leak again.
-    findings += [] if leaking else _of_provider(new_plan, candles)
+    findings += [] if leaking or features_only else _of_provider(new_plan, candles)
     progress("Checking", 3, 3)
     entries = [each._asdict() | {"candle": iso(each.candle), "text": str(each)} for each in findings]
     faults = [each for each in entries if each["kind"] != "note"]
@@ -52,7 +55,7 @@ def check(new_plan: Callable[[], Plan], history: History, progress: Progress) ->
             for name, each in zip(table.features.names, table.values.T, strict=True)
             if not np.isnan(each).all()
         ],
-        "provider": None if leaking else plan.config.model.provider,
+        "provider": None if leaking or features_only else plan.config.model.provider,
         "faults": faults,
         "notes": [each for each in entries if each["kind"] == "note"],
     }
@@ -87,7 +90,9 @@ def _of_provider(new_plan: Callable[[], Plan], candles: Candles) -> list[Finding
         )
 
     def trials() -> Iterator[tuple[Any, str, Floats]]:
-        yield "not_repeatable", "changes when it is fitted again on the same data. Seed it", scores(candles)
+        with afresh():
+            again = scores(candles)
+        yield "not_repeatable", "changes when it is fitted again on the same data. Seed it", again
         for how, series in futures(candles, past.stop):
             yield (
                 "look_ahead",

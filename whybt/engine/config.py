@@ -152,10 +152,11 @@ def _read(path: Path) -> dict[str, Any]:
     tables = [
         data,
         document.get("plugins"),
+        document.get("model"),
         *(each for group in groups if isinstance(group, dict) for each in group.values()),
     ]
     for table in (each for each in tables if isinstance(each, dict)):
-        for key in ("file", "onchain", "folder"):
+        for key in ("file", "onchain", "folder", "weights"):
             if isinstance(table.get(key), str):
                 table[key] = str(path.parent / user_path(table[key]))
     return document

@@ -5,7 +5,7 @@ import platform
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
 from importlib.metadata import version
-from math import isnan
+from math import isclose, isnan
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +31,7 @@ from whybt.ledger.records import (
 )
 from whybt.market.candles import Candles
 from whybt.market.clock import now
-from whybt.market.times import Period
+from whybt.market.times import Period, readable
 from whybt.plugins import NeedsCodeError
 from whybt.signals.features import FeatureSet
 from whybt.signals.panel import Models
@@ -125,6 +125,17 @@ def restore_own(ledger: Ledger, stored: StoredModel, plan: Plan, table: FeatureT
         return Models.from_state(json.loads(ledger.read(ModelState, hash=stored.hash)[0].state), plan.panel)
     except NeedsCodeError:
         return plan.walk_forward(table).fit(stored.trained_until).models
+
+
+def check_same(models: Models, table: FeatureTable, decision: Decision) -> None:
+    """A user's code may have changed since it made a decision."""
+    row = table.candles.closed_by(decision.decided_at)
+    [score] = models.signal.score(table.inputs(models.signal.layout, slice(row - 1, row)))
+    if not isclose(score, decision.score or 0.0, rel_tol=1e-4, abs_tol=1e-9):
+        raise NeedsCodeError(
+            f"The model or its features are not those that made the run: they score {score:.6g} at "
+            f"{readable(decision.decided_at)}, where the run has {decision.score:.6g}."
+        )
 
 
 def trained_on(stored: StoredModel) -> Period:

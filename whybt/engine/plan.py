@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import sha256
 from itertools import repeat
+from numbers import Integral
 
 from whybt.arrays import Floats
 from whybt.engine.config import Config, load_config, names_modules
@@ -13,6 +15,7 @@ from whybt.explainers.moment import Explainer
 from whybt.market.candles import Candles
 from whybt.market.times import YEAR
 from whybt.plugins import load, search_in, short_name
+from whybt.settings import Settings
 from whybt.signals.fitted import Fitted
 from whybt.signals.lookahead import refuse_leaks
 from whybt.signals.panel import Models, Panel
@@ -49,6 +52,8 @@ class Plan:
             config = _described(config, provider)
         named = {short_name(name): load("explainer", name) for name in config.plugins.explainers}
         own = named | dict(explainers or {})
+        if wrong := [name for name, each in own.items() if not callable(each)]:
+            raise InputError(f"The explainer {wrong[0]} is not a function of a whybt.Moment.")
         config.explain.explainers(own)
         return cls(config, _panel(config, provider or config.model.build()), own)
 
@@ -100,10 +105,38 @@ def _described(config: Config, provider: Provider) -> Config:
     if config.model != Config().model and not isinstance(config.model, ObjectSettings):
         raise InputError("provider= replaces the [model] section, so that section must be left as it is.")
     description = f"{type(provider).__name__} on {', '.join(provider.layout.features) or 'no features'}"
+    # Hashed, because a provider's attributes may hold a secret.
+    description += f", settings {sha256(repr(_settings_of(provider)).encode()).hexdigest()[:12]}"
     return load_config(config, {"model.provider": "object", "model.description": description})
 
 
+def _settings_of(part: object) -> object:
+    """The plain values that tell one provider from another, so that a paper run is not resumed with a different one."""
+    if isinstance(part, str | int | float | None):
+        return part
+    if isinstance(part, list | tuple):
+        return list(map(_settings_of, part))
+    if isinstance(part, Mapping):
+        return [(str(key), _settings_of(each)) for key, each in part.items()]
+    if hasattr(part, "__sklearn_tags__") and not isinstance(part, type):
+        return type(part).__name__, _settings_of(part.get_params(deep=False))  # type: ignore[attr-defined]
+    if isinstance(part, Provider | Settings):
+        return type(part).__name__, _settings_of(vars(part))
+    return getattr(part, "__qualname__", type(part).__name__)
+
+
 def _panel(config: Config, signal: Provider) -> Panel:
+    for name, least in (("horizon", 1), ("lookback", 1), ("min_rows", 0), ("delay", 0), ("trained_until", 0)):
+        value = getattr(signal, name)
+        if not (isinstance(value, Integral) and int(value) >= least) and not (
+            value is None and name in ("lookback", "trained_until")
+        ):
+            kind = (
+                "a time in milliseconds since 1970"
+                if name == "trained_until"
+                else f"a whole number, {least} or more"
+            )
+            raise InputError(f"{type(signal).__name__}.{name} must be {kind}, and is {value!r}.")
     if signal.unit not in ("log-odds", "return", "margin"):
         raise InputError(
             f"A score that is a {signal.unit} gives no direction to trade. [sizing] can use a volatility."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from whybt.engine.config import PluginSettings, stored_config
-from whybt.engine.journal import Explanations, restore, restore_own, trained_on
+from whybt.engine.journal import Explanations, check_same, restore, restore_own, trained_on
 from whybt.engine.plan import Plan
 from whybt.errors import InputError
 from whybt.explainers.moment import Explainer
@@ -90,7 +90,8 @@ class Recall:
         try:
             for stored in ledger.read(StoredModel, id=decision.model_id or 0):
                 explainer = Explanations(self.config, self.table.features, self.own_explainers)
-                [explanations] = explainer.of([decision], self.table, self.models(stored), trained_on(stored))
+                check_same(models := self.models(stored), self.table, decision)
+                [explanations] = explainer.of([decision], self.table, models, trained_on(stored))
         except NeedsCodeError as error:
             return untraded_entry(ledger, decision, ()) | {"not_recomputed": str(error)}
         return untraded_entry(ledger, decision, explanations)

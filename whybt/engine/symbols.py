@@ -64,6 +64,11 @@ def _check(config: Config, symbols: list[str]) -> None:
         raise InputError(f"A run takes 1 to {_MOST_SYMBOLS} symbols, and was given {len(symbols)}.")
     if len({symbol.partition("/")[2] for symbol in symbols}) > 1:
         raise InputError(f"The symbols of a run need one quote currency, and these are {', '.join(symbols)}.")
+    budgets = sum(each.cash or 0 for each in config.symbols.values())
+    if budgets > config.account.cash != Config().account.cash:
+        raise InputError(
+            f"The budgets come to {budgets:,g}, which is more than account.cash, {config.account.cash:,g}."
+        )
     one_symbols = {
         "data.symbol": config.data.symbol,
         "data.file": config.data.file,

@@ -10,27 +10,30 @@ import numpy as np
 from whybt.arrays import Floats, Ints
 from whybt.errors import InputError
 from whybt.signals.fitted import Fitted
-from whybt.signals.provider import Model, Provider
+from whybt.signals.provider import Model, Provider, listed
 from whybt.signals.shapley import Attribution, Background, typical
 from whybt.signals.stored import State, restore
 from whybt.signals.table import Layout
 from whybt.signals.training import Training
 
 Method = Literal["mean", "vote"]
+_SUREST = 1 - 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Combination(Model):
     """`scales` put the members' scores on one scale, and `weights` sum to 1.
 
-    A vote's score is the weighted median, which is above a threshold just when a majority's are. So its
-    explanation is that of the member with the casting vote.
+    A mean `of_chances` is the log-odds of the members' mean probability. Each member enters it with a positive
+    factor, and so do its SHAP values. A vote's score is the weighted median, which is above a threshold just
+    when a majority's are. So its explanation is that of the member with the casting vote.
     """
 
     method: Method
     members: Sequence[Fitted]
     weights: Floats
     scales: Floats
+    of_chances: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "layout", self._layout)
@@ -63,7 +66,12 @@ class Combination(Model):
         return Attribution(method, base_value, values, typical(background()), errors, {"members": members})
 
     def details(self) -> dict[str, Any]:
-        return {"method": self.method, "members": [member.model.details() for member in self.members]}
+        mixed = {"event": "a rise"} if len({member.horizon for member in self.members}) > 1 else {}
+        return {
+            "method": self.method,
+            "members": [member.model.details() for member in self.members],
+            **mixed,
+        }
 
     def state(self) -> State:
         numbers = {
@@ -71,14 +79,20 @@ class Combination(Model):
             "scales": self.scales,
             "members": [m.state() for m in self.members],
         }
-        return {"kind": "combined", "method": self.method, **numbers}
+        return {"kind": "combined", "method": self.method, "of_chances": self.of_chances, **numbers}
 
     @classmethod
     def from_state(cls, state: State, restorers: Sequence[Callable[[State], Model]] = ()) -> "Combination":
         members = list(
             map(Fitted.from_state, state["members"], restorers or [restore] * len(state["members"]))
         )
-        return cls(state["method"], members, np.array(state["weights"]), np.array(state["scales"]))
+        return cls(
+            state["method"],
+            members,
+            np.array(state["weights"]),
+            np.array(state["scales"]),
+            state["of_chances"],
+        )
 
     @cached_property
     def _layout(self) -> Layout:
@@ -93,6 +107,11 @@ class Combination(Model):
 
     def _shares(self, scores: Floats) -> Floats:
         """How much of each member's score goes into the result."""
+        if self.method == "mean" and self.of_chances:
+            # Log-odds have no bound, so in their mean one sure member would overrule all others.
+            leans = np.tanh(scores / 2)
+            lean = (leans * self.weights).sum(axis=1, keepdims=True).clip(-_SUREST, _SUREST)
+            return self.weights * _ratio(leans, scores, 0.5) * _ratio(2 * np.arctanh(lean), lean, 2.0)
         if self.method == "mean":
             return np.broadcast_to(self.weights, scores.shape)
         order: Ints = scores.argsort(axis=1, kind="stable")
@@ -102,7 +121,7 @@ class Combination(Model):
 
 
 class Combined(Provider):
-    """A weighted mean of several providers' scores, or with `method="vote"`, their weighted majority.
+    """A weighted mean of several providers' probabilities or forecasts, or with `method="vote"`, their majority.
 
     Members that all forecast returns at one horizon stay returns. Otherwise all are put in log-odds.
     """
@@ -113,7 +132,13 @@ class Combined(Provider):
     def __init__(
         self, members: Sequence[Provider], *, method: Method = "mean", weights: Sequence[float] | None = None
     ) -> None:
-        shares = np.array(weights or [1.0] * len(members), dtype=float)
+        if strangers := [each for each in members if not isinstance(each, Provider)]:
+            raise InputError(
+                f"{strangers[0]!r} is not a whybt.Provider. Wrap an estimator in whybt.SklearnProvider."
+            )
+        shares = (
+            np.ones(len(members)) if weights is None or not len(weights) else np.array(weights, dtype=float)
+        )
         if len(members) < 2 or len(shares) != len(members) or not (shares > 0).all():
             raise InputError("A combination needs two members or more, and a positive weight for each.")
         if method not in ("mean", "vote"):
@@ -128,14 +153,20 @@ class Combined(Provider):
         self.horizon = max(member.horizon for member in members)
         alike = all(member.unit == "return" and member.horizon == self.horizon for member in members)
         self.unit = "margin" if "margin" in units else "return" if alike else "log-odds"
-        self.features = [spec for member in members for spec in member.features]
+        self.features = [spec for member in members for spec in listed(member.features)]
         self.lookback = _union([member.layout for member in members]).lookback
         self.min_rows, self.delay = max(m.min_rows for m in members), max(m.delay for m in members)
         self.trained_until = max(member.trained_until or 0 for member in members) or None
 
     def fit(self, training: Training) -> Combination:
         scales = np.array([self._scale(member, training) for member in self._members])
-        return Combination(self._method, list(map(training.fit, self._members)), self._weights, scales)
+        return Combination(
+            self._method,
+            list(map(training.fit, self._members)),
+            self._weights,
+            scales,
+            self.unit == "log-odds",
+        )
 
     def restore(self, state: State) -> Combination:
         return Combination.from_state(state, [member.restore for member in self._members])
@@ -146,6 +177,10 @@ class Combined(Provider):
             return 1.0
         deviation = training.both.returns[:, member.horizon - 1].std() if training.both else 0.0
         return float(np.pi / np.sqrt(3) / deviation) if deviation else 1.0
+
+
+def _ratio(above: Floats, below: Floats, at_zero: float) -> Floats:
+    return np.asarray(np.divide(above, below, out=np.full(above.shape, at_zero), where=below != 0))
 
 
 def _union(layouts: Sequence[Layout]) -> Layout:

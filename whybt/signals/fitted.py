@@ -7,6 +7,7 @@ import numpy as np
 
 from whybt.arrays import Floats
 from whybt.errors import InputError
+from whybt.plugins import blamed_on
 from whybt.signals.provider import Model, Unit
 from whybt.signals.shapley import Attribution, Background
 from whybt.signals.stored import State, restore
@@ -22,9 +23,11 @@ class Fitted:
     unit: Unit
     horizon: int
     fill: Floats | None = None
+    fitted_at: int | None = None
 
     def score(self, inputs: Floats) -> Floats:
-        scores = np.asarray(self.model.score(filled(inputs, self.fill)), dtype=float)
+        with blamed_on(self.model):
+            scores = np.asarray(self.model.score(filled(inputs, self.fill)), dtype=float)
         if scores.shape != (len(inputs),) or not np.isfinite(scores).all():
             found = "NaN or infinity" if scores.shape == (len(inputs),) else f"the shape {scores.shape}"
             raise InputError(
@@ -34,15 +37,22 @@ class Fitted:
         return scores
 
     def attribute(self, one: Floats, background: Background) -> Attribution:
-        return self.model.attribute(filled(one, self.fill), lambda: filled(background(), self.fill))
+        found = self.model.attribute(filled(one, self.fill), lambda: filled(background(), self.fill))
+        total, score = found.base_value + found.values.sum(), self.score(one[None])[0]
+        if not abs(total - score) <= 1e-6 * (abs(found.base_value) + np.abs(found.values).sum()):
+            raise InputError(f"The SHAP values add up to {total:.6g}, and the score is {score:.6g}.")
+        return found
 
     def state(self) -> State:
+        state = self.model.state()
         return {
             **self.layout._asdict(),
             "unit": self.unit,
             "horizon": self.horizon,
             "fill": self.fill,
-            "model": self.model.state(),
+            "model": state,
+            # With no numbers to tell them apart, each fit still gets its own hash.
+            **({} if state else {"fitted_at": self.fitted_at}),
         }
 
     @classmethod

@@ -31,8 +31,11 @@ class Finding(NamedTuple):
 
 def refuse_leaks(table: FeatureTable) -> None:
     """A short check of a user's own features, which every run makes."""
-    if own := table.features.own:
-        sample = FeatureTable.of(FeatureSet(own), table.candles[: table.warm_up + _GUARD_CANDLES])
+    own, length = table.features.own, table.warm_up + _GUARD_CANDLES
+    # The newest candles are the ones that are traded, and the oldest show what is filled backward.
+    parts = [table.candles[:length], table.candles[-length:]][: 1 + (len(table.candles) > length)]
+    for candles in parts if own else ():
+        sample = FeatureTable.of(FeatureSet(own), candles)
         for finding in look_ahead(sample, _GUARD_CUTS):
             raise InputError(
                 f"A feature looks ahead. {finding} Make it use only that candle and earlier ones."

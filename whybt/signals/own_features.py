@@ -1,8 +1,9 @@
 """A user's function of a DataFrame of candles, as a source of one feature."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -21,9 +22,21 @@ OWN = "Own features"
 _MOST_STACKED = 1_000_000
 
 
+@overload
+def feature(formula: Formula, /) -> "OwnFeature": ...
+@overload
 def feature(
     *, group: str = OWN, subcategory: str | None = None, window: int | None = None, cumulative: bool = False
-) -> Callable[[Formula], "OwnFeature"]:
+) -> Callable[[Formula], "OwnFeature"]: ...
+def feature(
+    formula: Formula | None = None,
+    /,
+    *,
+    group: str = OWN,
+    subcategory: str | None = None,
+    window: int | None = None,
+    cumulative: bool = False,
+) -> "OwnFeature | Callable[[Formula], OwnFeature]":
     """Describe a feature function. The first line of its docstring is its description.
 
     Parameters
@@ -50,7 +63,7 @@ def feature(
             window,
         )
 
-    return describe
+    return describe(formula) if formula else describe
 
 
 @dataclass(frozen=True)
@@ -87,16 +100,40 @@ class OwnFeature:
         return int(np.append(np.isnan(columns[0]), False).argmin())
 
     def peeker(self) -> Peek:
-        return self._peek
+        return _Peeker(self).peek
 
-    def _peek(self, history: Candles, alternatives: Candles) -> Sequence[Floats]:
-        count, window = len(alternatives), self.window
+
+class _Peeker:
+    """With a window, many alternatives take one call: each is put behind its own copy of the candles before it.
+
+    That repeats their times, which a formula may read. So it is used only while it gives what single calls give.
+    """
+
+    def __init__(self, feature: OwnFeature) -> None:
+        self._feature, self._stacks, self._tried_at = feature, True, -1
+
+    def peek(self, history: Candles, alternatives: Candles) -> Sequence[Floats]:
+        count, window, known = len(alternatives), self._feature.window, len(history)
         # One candle alone is a real one, and must equal the bulk value to the bit.
-        if window is None or count == 1 or window > len(history) or window * count > _MOST_STACKED:
-            series = (history.followed_by(alternatives[row : row + 1]) for row in range(count))
-            return [np.array([self.columns(each)[0][-1] for each in series])]
-        # Each alternative behind a copy of the window before it: one call, in place of one for each.
-        joined = history[len(history) - window + 1 :].followed_by(alternatives)
-        rows = np.tile(np.arange(window), (count, 1))
-        rows[:, -1] += np.arange(count)
-        return [self.columns(joined[rows.ravel()])[0][window - 1 :: window]]
+        if window is None or count == 1 or window > known:
+            return [self._each(history, alternatives)]
+        recent = history[known - window + 1 :]
+        if self._stacks and window * count <= _MOST_STACKED:
+            rows = np.tile(np.arange(window), (count, 1))
+            rows[:, -1] += np.arange(count)
+            with suppress(InputError):
+                values = self._feature.columns(recent.followed_by(alternatives)[rows.ravel()])[0][
+                    window - 1 :: window
+                ]
+                ends = np.array([0, count - 1])
+                if self._tried_at == known or np.allclose(
+                    values[ends], self._each(recent, alternatives[ends]), 1e-9, 0, True
+                ):
+                    self._tried_at = known
+                    return [values]
+            self._stacks = False
+        return [self._each(recent, alternatives)]
+
+    def _each(self, history: Candles, alternatives: Candles) -> Floats:
+        series = (history.followed_by(alternatives[row : row + 1]) for row in range(len(alternatives)))
+        return np.array([self._feature.columns(each)[0][-1] for each in series])

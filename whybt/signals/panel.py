@@ -5,7 +5,7 @@ from functools import cached_property
 
 from whybt.signals.features import FeatureSet
 from whybt.signals.fitted import Fitted
-from whybt.signals.provider import Provider
+from whybt.signals.provider import Provider, listed
 from whybt.signals.stored import State, restore
 from whybt.signals.training import Training
 
@@ -48,7 +48,7 @@ class Panel:
 
     @cached_property
     def features(self) -> FeatureSet:
-        return FeatureSet(spec for provider in self.providers for spec in provider.features)
+        return FeatureSet(spec for provider in self.providers for spec in listed(provider.features))
 
     @property
     def delay(self) -> int:

@@ -1,7 +1,7 @@
 """The contract: a provider fits a model, and a model scores inputs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from whybt.arrays import Floats
@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 # A margin is a score on a scale of its own. A volatility sizes trades, and gives no direction.
 Unit = Literal["log-odds", "return", "margin", "volatility"]
+
+
+def listed(features: Iterable[FeatureSpec] | str) -> list[FeatureSpec]:
+    """From any collection, such as a DataFrame's columns, or from one name."""
+    return [features] if isinstance(features, str) else list(features)
 
 
 class Model(ABC):
@@ -103,4 +108,4 @@ class Provider(ABC):
 
     @property
     def layout(self) -> Layout:
-        return Layout(feature_names(self.features), self.lookback)
+        return Layout(feature_names(listed(self.features)), self.lookback)

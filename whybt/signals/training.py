@@ -10,6 +10,7 @@ from whybt.arrays import Bools, Floats, Ints
 from whybt.errors import InputError
 from whybt.market.candles import Candles
 from whybt.market.times import Period, readable
+from whybt.plugins import blamed_on
 from whybt.signals.fitted import Fitted, filled
 from whybt.signals.provider import Model, Provider, Unit
 from whybt.signals.schedule import Schedule
@@ -80,13 +81,14 @@ class Training:
     def fit(self, provider: Provider) -> Fitted:
         """Fit any provider whose features are among this one's."""
         training = replace(self, provider=provider)
-        model = provider.fit(training)
+        with blamed_on(provider):
+            model = provider.fit(training)
         if not isinstance(model, Model):
             raise InputError(f"{type(provider).__name__}.fit must return a whybt.Model, not {model!r}.")
         layout, fill = model.layout or provider.layout, training._fill
         if fill is not None:
             fill = Layout(provider.layout.features).narrow(fill, Layout(layout.features))
-        return Fitted(model, layout, provider.unit, provider.horizon, fill)
+        return Fitted(model, layout, provider.unit, provider.horizon, fill, self.fitted_at)
 
     @cached_property
     def _fill(self) -> Floats | None:

@@ -3,6 +3,7 @@
 import re
 from typing import Any, Literal
 
+import backtrader as bt
 import numpy as np
 
 from whybt.arrays import Floats, Ints
@@ -11,7 +12,7 @@ from whybt.errors import InputError
 from whybt.market import demo
 from whybt.market.candles import FIELDS, Candles
 from whybt.market.files.symbols import symbol_in
-from whybt.market.times import DAY, HOUR, SECOND, readable, timeframe_name
+from whybt.market.times import DAY, HOUR, MINUTE, SECOND, readable, timeframe_name
 
 Stamps = Literal["open", "close"]
 
@@ -55,7 +56,11 @@ class Bars:
         if not self._timeframe:
             steps = np.diff(_milliseconds(np.array([row[0] for row in self._rows[:BARS_FOR_TIMEFRAME]])))
             if not len(steps) or (shortest := int(steps.min())) <= 0:
-                raise InputError("The feed needs two bars or more, oldest first, each with its own time.")
+                raise InputError(
+                    "The feed needs two bars or more, oldest first, each with its own time. "
+                    "A CSV feed of bars shorter than a day "
+                    "needs timeframe=bt.TimeFrame.Minutes."
+                )
             # Daylight saving makes some days an hour short.
             self._timeframe = shortest if shortest < DAY - HOUR else round(shortest / DAY) * DAY
         return self._timeframe
@@ -63,8 +68,11 @@ class Bars:
     def open_times(self, stamps: Floats) -> Ints:
         if self._at_close:
             return _milliseconds(stamps) - self.timeframe
-        # CSV feeds stamp a day's bar with the end of its session.
-        return _milliseconds(np.floor(stamps) if self.timeframe >= DAY else stamps)
+        # CSV feeds stamp a day's bar with the end of its session, and others may with the end of its day.
+        at_days_end = isinstance(origin(self.feed), bt.CSVDataBase) | (stamps % 1 > 1 - MINUTE / DAY)
+        return _milliseconds(
+            np.where(at_days_end, np.floor(stamps), stamps) if self.timeframe >= DAY else stamps
+        )
 
     def candles(self, last: int | None = None) -> Candles:
         """All of them, or only the `last` few."""

@@ -2,7 +2,14 @@
 
 from collections.abc import Callable
 
-from whybt.engine.journal import Explanations, candle_records, model_records, restore_own, trained_on
+from whybt.engine.journal import (
+    Explanations,
+    candle_records,
+    check_same,
+    model_records,
+    restore_own,
+    trained_on,
+)
 from whybt.engine.paper.state import State
 from whybt.engine.plan import Plan
 from whybt.engine.stepwise import Current, StepwiseSignals
@@ -35,6 +42,8 @@ class Analyst:
         self._follower = Follower(plan.config.data)
         if state.model:
             self.signals.current = Current(state.model.id, self._restored(state.model))
+            if state.decision:
+                check_same(self.signals.current.fit.models, self.signals.table, state.decision)
 
     @property
     def candles(self) -> Candles:
