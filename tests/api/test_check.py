@@ -163,7 +163,10 @@ def test_providers(provider, kinds):
 
 def test_a_backtest_refuses_a_model_that_compares_its_inputs(tmp_path):
     with pytest.raises(whybt.InputError, match="would look ahead"):
-        whybt.backtest(data=MARKET, overrides=QUICK[0], provider=Batch(), out=tmp_path)
+        # The first model has one decision, so only a later one can show it.
+        whybt.backtest(
+            data=MARKET, overrides=QUICK[0], start="2021-06-30T20:00", provider=Batch(), out=tmp_path
+        )
 
 
 @pytest.mark.parametrize("name", ["open_filter", "no_filter", "buy_and_hold"])

@@ -78,6 +78,24 @@ def test_a_late_fit_is_recorded_and_delays_no_decision(stage):
     assert live.summary()["late_fits"] == 1
 
 
+class Fragile(Windowed):
+    works = True
+
+    def fit(self, training):
+        assert Fragile.works, "out of memory"
+        return super().fit(training)
+
+
+def test_a_failed_refit_leaves_the_previous_model_deciding(stage, monkeypatch):
+    paper = stage((*WEEKLY, f"model.provider={__name__}:Fragile"))
+    for number, works in ((1, False), (REFIT + 2, True)):
+        paper.at(candle(number, 5), lambda works=works: monkeypatch.setattr(Fragile, "works", works))
+    live = paper.run_until(candle(REFIT + 3, 1))
+    assert [each.model_id for each in paper.read(Decision)[REFIT:]] == [1, 1, 1, 2]
+    [event] = live.ledger.read(Event, kind="late_fit")
+    assert "out of memory" in event.detail
+
+
 def test_stopping_gives_up_a_fit_and_resuming_refits_a_model_with_no_state(stage):
     paper = stage(WEEKLY)
     paper.run_until(candle(REFIT, 1))

@@ -79,7 +79,7 @@ def fit_all(
         fits.append(fit)
         rows = walk.candles.decided_in(fit.period.overlap(trading))
         found = signals_of(plan.config, walk.table, rows, len(fits), fit.models)
-        if len(fits) == 1:
+        if len(found) > 1:
             _refuse_peeking(walk.table, rows, fit.models.signal, found)
         signals.update(zip(walk.candles.close_time[rows].tolist(), found, strict=True))
         progress("Fitting", len(fits), len(times))
@@ -110,7 +110,7 @@ def trade(
 def _refuse_peeking(table: FeatureTable, rows: slice, model: Fitted, found: list[Signal]) -> None:
     """A replay scores a whole period at once, which would show a model that compares its inputs the future."""
     scores = np.array([each.score for each in found])
-    for row in np.unique(np.linspace(0, len(found) - 1, 4).astype(int)).tolist():
+    for row in np.unique(np.linspace(0, len(found) - 1, 3).astype(int)).tolist():
         alone = model.score(table.inputs(model.layout, slice(rows.start + row, rows.start + row + 1)))[0]
         if abs(alone - scores[row]) > 1e-4 * np.abs(scores).max():
             raise InputError(

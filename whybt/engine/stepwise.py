@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from whybt.engine.plan import Plan, signals_of
 from whybt.market.candles import Candles
-from whybt.market.times import Period
+from whybt.market.times import Period, readable
 from whybt.signals.table import FeatureTable, GrowingTable
 from whybt.signals.walk_forward import Fit, WalkForward
 from whybt.strategies.policy import Signal
@@ -21,8 +21,8 @@ class Current(NamedTuple):
 class StepwiseSignals:
     """`adopt` is told of each model as it takes over.
 
-    A fit with a delay runs in the background. If it is not done in time and there is a `tell_late`, that is
-    told, and the previous model decides meanwhile. Otherwise the decision waits.
+    A fit with a delay runs in the background. If there is a `tell_late`, it is told of a fit that is not done in
+    time or has failed, and the previous model decides meanwhile. Otherwise the decision waits, or the error is raised.
     """
 
     def __init__(
@@ -30,12 +30,12 @@ class StepwiseSignals:
         plan: Plan,
         table: FeatureTable,
         adopt: Callable[[Current], None],
-        tell_late: Callable[[int], None] | None = None,
+        tell_late: Callable[[str], None] | None = None,
     ) -> None:
         self._plan, self._growing, self._adopt, self._tell_late = plan, GrowingTable(table), adopt, tell_late
         self.current: Current | None = None
         self._fitting: Future[Fit] | None = None
-        self._closed = self._late = False
+        self._closed, self._told = False, set[str | None]()
 
     @property
     def table(self) -> FeatureTable:
@@ -62,24 +62,40 @@ class StepwiseSignals:
 
     def _take_over(self, walk: WalkForward, decided_at: int) -> Current:
         current, due = self.current, walk.fit_time(decided_at)
-        if current and self._tell_late and self._plan.panel.delay:
-            fitting = self._fitting or self._start(walk, due)
-            if not fitting.done():
-                if not self._late:
-                    self._tell_late(due)
-                self._late = True
-                return current
-            fit = fitting.result()
-            if self._late:
-                fit = replace(fit, period=Period(decided_at, max(fit.period.end, decided_at + 1)))
+        if not (current and self._tell_late):
+            fit = self._awaited(walk, due, decided_at)
         else:
-            fit = self._fitting.result() if self._fitting else walk.fit(due)
-            # A gap in the candles can outlast the model that was being fitted.
-            fit = fit if decided_at < fit.period.end else walk.fit(due)
-        self._fitting, self._late = None, False
+            try:
+                ready = self._ready(walk, due)
+                trouble = None if ready else "is late"
+            except Exception as error:  # A position must keep its exits, whatever became of the fit.
+                ready, self._fitting, trouble = (
+                    None,
+                    None,
+                    f"failed ({error}), and is tried again at each candle",
+                )
+            if not ready:
+                if trouble not in self._told:
+                    self._tell_late(f"The model of {readable(due)} {trouble}")
+                self._told.add(trouble)
+                return current
+            late = Period(decided_at, max(ready.period.end, decided_at + 1))
+            fit = replace(ready, period=late) if self._told or decided_at >= ready.period.end else ready
+        self._fitting, self._told = None, set()
         self.current = Current(current.id + 1 if current else 1, fit)
         self._adopt(self.current)
         return self.current
+
+    def _ready(self, walk: WalkForward, due: int) -> Fit | None:
+        if not self._plan.panel.delay:
+            return walk.fit(due)
+        fitting = self._fitting or self._start(walk, due)
+        return fitting.result() if fitting.done() else None
+
+    def _awaited(self, walk: WalkForward, due: int, decided_at: int) -> Fit:
+        fit = self._fitting.result() if self._fitting else walk.fit(due)
+        # A gap in the candles can outlast the model that was being fitted.
+        return fit if decided_at < fit.period.end else walk.fit(due)
 
     def _start(self, walk: WalkForward, fitted_at: int) -> Future[Fit]:
         worker = ThreadPoolExecutor(max_workers=1, thread_name_prefix="whybt-fit")

@@ -94,9 +94,7 @@ class News:
                     "ERROR",
                 )
             case Event(kind="late_fit"):
-                self.alert(
-                    f"The {item.symbol} model of {item.detail} is late. The previous one decides until it is fitted."
-                )
+                self.alert(f"{item.symbol}: {item.detail}. The previous one decides until it is fitted.")
             case Event(kind="outside"):
                 self.alert(f"{item.symbol}: {item.detail or 'The outside tables are in order again.'}")
             case Event():

@@ -14,7 +14,7 @@ def verdict_text(found: dict[str, Any]) -> str:
     lines = [
         *[SYNTHETIC] * found["synthetic"],
         f"Verified{' in part' * bool(skipped)}: the chain of {found['records']:,} records is whole, with no mismatch.",
-        f"Checked {counts['decisions']:,} decisions, {counts['fills']:,} fills, "
+        f"Checked {counts['decisions']:,} decisions, {counts['fills']:,} fill{'s' * (counts['fills'] != 1)}, "
         f"{counts['explanations']:,} explanations and {counts['models']:,} {models}, "
         f"on {counts['candles']:,} stored candles.",
         *skipped,

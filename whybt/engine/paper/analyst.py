@@ -17,7 +17,7 @@ from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Event, Explanation, Record, StoredModel
 from whybt.market.candles import Candles
 from whybt.market.joining import Follower
-from whybt.market.times import Period, readable
+from whybt.market.times import Period
 from whybt.signals.walk_forward import Fit
 from whybt.strategies.policy import Signal
 
@@ -80,5 +80,5 @@ class Analyst:
             self._record(state)
         self._record(model)
 
-    def _tell_late(self, fitted_at: int) -> None:
-        self._record(Event(self._now(), "late_fit", detail=readable(fitted_at), symbol=self._symbol))
+    def _tell_late(self, what: str) -> None:
+        self._record(Event(self._now(), "late_fit", detail=what, symbol=self._symbol))
