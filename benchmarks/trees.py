@@ -59,15 +59,14 @@ def _compare(config, size, cores):
         days.append((table.inputs(model.layout, rows), classes, settings))
 
     def plain_loop(days, threads):
-        found["shap"] = [
-            shap.TreeExplainer(
-                XGBClassifier(**settings | {"nthread": threads}).fit(inputs[:-1], classes)
-            ).shap_values(inputs)
-            for inputs, classes, settings in days
-        ]
+        found["shap"], own = [], {"nthread": threads, "n_jobs": threads}
+        with threadpool_limits(threads):
+            for inputs, classes, settings in days:
+                fitted = XGBClassifier(**settings | own).fit(inputs[:-1], classes)
+                found["shap"].append(shap.TreeExplainer(fitted).shap_values(inputs))
 
-    # Threads slow XGBoost down on data this small, so the peer uses whichever is faster of one and all.
-    alone, together = race(partial(plain_loop, days[:4], 1), partial(plain_loop, days[:4], cores), rounds=3)
+    # Threads can slow XGBoost down on data this small, so the peer uses whichever is faster of one and all.
+    alone, together = race(partial(plain_loop, days[:10], 1), partial(plain_loop, days[:10], cores), rounds=1)
     theirs = partial(plain_loop, days, 1 if alone < together else cores)
     # On one core, processor time is the same measure without the machine's other work.
     seconds = race(ours, theirs, rounds=3, clock=process_time if cores == 1 else perf_counter)
