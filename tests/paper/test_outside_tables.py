@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import whybt
 from tests.markets import as_frame, random_candles
 from tests.paper.stage import ACTIVE, Stage, candle
+from tests.runs import assert_verifies
 from tests.tables import BOOSTED, daily_table
 from whybt.ledger.records import Event
 from whybt.market.joining import joined
@@ -38,6 +41,9 @@ def test_boosted_trees_on_onchain_metrics_decide_on_paper_as_in_replay(cli):
     found = whybt.Run("replay").diff("paper")
     assert (found["decisions"], found["models"], found["largest_score_difference"]) == (78, 13, 0)
     assert "Blockchain" in whybt.Run("paper").explain(1).entry["shap"]["categories"]
+    Path("abc.csv").unlink()
+    assert_verifies(whybt.Run("replay"))
+    assert_verifies(whybt.Run("paper"), refit=True)
 
 
 @pytest.fixture
@@ -71,6 +77,7 @@ def test_new_rows_are_picked_up_and_a_revision_changes_no_past_decision(stage, p
     np.testing.assert_array_equal(used(run), [*before, *[2 * TABLE["TxCnt"]["2021-05-31"]] * 2])
     assert run.explain(at="2021-06-01T08:00").entry == explained
     assert not faults(stage)
+    assert_verifies(run, refit=True)
 
 
 def test_a_table_that_is_not_kept_up_is_flagged_until_it_is(stage, path):
