@@ -57,6 +57,11 @@ def test_a_backtest_of_any_provider(kind, opened, tmp_path):
     texts, trades = tab.visit_everything(), run.trades()
     assert ("left out" in texts["time"]) == (kind == "buy and hold")
     assert ("stop_loss" in set(trades.reason)) == (kind == "stops and sizing")
+    tab.page.click("#view-trades")
+    tab.settle().page.click("#list-untraded")
+    blocked = run.decisions().query("reason == 'stopped_out'")
+    assert len(blocked) or kind != "stops and sizing"
+    assert [row[-1] for row in tab.log()].count("stopped out") == len(blocked)
     for trade in trades.drop_duplicates("reason").itertuples():
         assert_shows_the_ledgers_trade(tab.go(f"trade={trade.id}"), run, trade.id)
         if trade.reason == "stop_loss":
@@ -204,3 +209,5 @@ def test_names_stay_text_in_the_page_the_terminal_and_csv(opened, cli):
     ]
     assert any(HOSTILE in cell for cell in cells)
     assert not any(cell.startswith("=") for cell in cells)
+    with pytest.raises(whybt.InputError, match="is not a symbol"):
+        whybt.load_config(None, {"data.symbol": f"{HOSTILE}/USDT"})

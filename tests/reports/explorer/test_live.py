@@ -15,7 +15,11 @@ import whybt
 from tests.browser import assert_shows_the_ledgers_trade, number
 from tests.markets import as_frame, random_candles
 from tests.paper.stage import ACTIVE, ALWAYS_UP, Stage, candle
-from whybt.ledger.records import Decision
+from whybt.ledger.mailbox import Heartbeat, beat
+from whybt.ledger.records import Decision, Event
+from whybt.ledger.writer import live_ledger
+from whybt.market.clock import now
+from whybt.reports.explorer import server
 
 
 def ask(url, path="/", method="GET", host=None):
@@ -67,6 +71,24 @@ def test_the_page_follows_a_paper_run_from_before_its_first_decision(opened, tmp
         tab.faults = [each for each in tab.faults if "Failed to load resource" not in str(each)]
 
 
+def test_the_page_tells_of_a_bot_that_has_fallen_silent(opened, tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "STATUS_SECONDS", 0)
+    with Stage(tmp_path / "run", ALWAYS_UP) as stage:
+        stage.run_until(candle(2, 1))
+    with live_ledger(stage.store) as writer, whybt.serve(stage.out) as live:
+        writer.continue_chain()
+        writer.append(Event(0, "started"))
+        beat(writer.connection, Heartbeat(now(), None))
+        writer.commit()
+        tab = opened(live.url)
+        assert "Paper run: running" in tab.text()
+        beat(writer.connection, Heartbeat(now() - 600_000, None))
+        writer.commit()
+        expect(tab.page.locator("#notices")).to_contain_text("no heartbeat")
+        expect(tab.card("status")).to_contain_text("Paper run: silent")
+        tab.page.close()
+
+
 def test_a_rehearsals_report(opened, tmp_path):
     data = as_frame(random_candles(seed=1, count=1000, reversal=0.2))
     run = whybt.paper(rehearse=data, start="2021-06-01", end="2021-06-03", overrides=ACTIVE, out=tmp_path)
@@ -115,9 +137,9 @@ def test_the_command_serves_until_it_is_interrupted(tmp_path):
     def as_in_a_terminal():
         signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal) as server:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal) as process:
         try:
-            assert ask(server.stderr.readline().split()[1])[0] == 200
+            assert ask(process.stderr.readline().split()[1])[0] == 200
         finally:
-            server.send_signal(signal.SIGINT)
-        assert (server.stderr.read(), server.wait()) == ("", 0)
+            process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("", 0)

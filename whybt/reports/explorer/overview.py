@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from whybt.ledger.entries import Entry
+from whybt.market.times import YEAR
 from whybt.reports import views
 from whybt.reports.explorer.trips import RoundTrip
 from whybt.reports.terminal import number
@@ -15,6 +16,9 @@ from whybt.research.account import Account
 _ACCOUNT = (
     "One balance that compounds, with every cost and order limit. Its return is the headline. Buy-and-hold buys "
     "at the same first open, at the configured costs."
+)
+_SHORT = (
+    "The run covers under half a year. That is too short to tell skill from luck, or to trust yearly ratios."
 )
 _TRIALS = (
     "A trial is the paper's measure of one month: it starts flat and sells at the last close, with no order "
@@ -43,7 +47,8 @@ def overview(
     return {
         **{key: summary[key] for key in ("symbol", "timeframe", "start", "end")},
         "verdict": views.verdict(summary["account"]["return"], summary["buy_and_hold"]["return"]),
-        "account": _comparison(columns, views.ACCOUNT_ROWS) | {"cautions": [_ACCOUNT]},
+        "account": _comparison(columns, views.ACCOUNT_ROWS)
+        | {"cautions": [_ACCOUNT, *[_SHORT] * bool(account.times[-1] - account.times[0] < YEAR / 2)]},
         "trials": _trials(summary, own_strategy) if summary["months"] and not symbols else None,
         "symbols": _comparison({name: each["account"] for name, each in symbols.items()}, views.ACCOUNT_ROWS),
         "notes": [f"{name}: {note}" for name, each in symbols.items() for note in views.notes(each)]

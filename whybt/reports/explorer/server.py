@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from time import monotonic
 from typing import Any, Self
 
 from whybt.errors import InputError
@@ -16,6 +17,7 @@ from whybt.ledger.reader import Ledger
 from whybt.reports.explorer.document import Document, paper_status
 from whybt.reports.explorer.page import page
 
+STATUS_SECONDS = 10.0
 _ADDRESS = "127.0.0.1"
 # A foreign site can point its own name at loopback, but its requests then carry that name. The port may be a tunnel's.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)
@@ -43,7 +45,9 @@ class LivePage:
             raise InputError(
                 f"Cannot listen on port {port}: {error.strerror}. Choose another --port."
             ) from None
-        self.url, self._making = f"http://{_ADDRESS}:{self._server.server_port}/", threading.Lock()
+        self.url = f"http://{_ADDRESS}:{self._server.server_port}/"
+        self._making, self._studying = threading.Lock(), threading.Lock()
+        self._last_pulse, self._pulse_expires = dict[str, Any](), 0.0
         self._thread = threading.Thread(target=self._server.serve_forever, args=(0.1,), daemon=True)
         self._thread.start()
 
@@ -66,14 +70,21 @@ class LivePage:
         self._server.shutdown()
         self._server.server_close()
 
+    def _pulse(self) -> dict[str, Any]:
+        """The status replays the run's records, so it is kept for a while unless there is a new one."""
+        ledger = self._open_ledger()
+        if (head := ledger.head()) != self._last_pulse.get("head") or monotonic() > self._pulse_expires:
+            self._last_pulse = {"head": head, "status": paper_status(ledger)}
+            self._pulse_expires = monotonic() + STATUS_SECONDS
+        return self._last_pulse
+
     def _answer(self, path: str) -> Reply:
         if path == "/":
             return HTTPStatus.OK, "text/html; charset=utf-8", page(self._document.name, None)
         if path == "/pulse":
-            ledger = self._open_ledger()
-            pulse = {"head": ledger.head(), "status": paper_status(ledger)}
-            return HTTPStatus.OK, _PACKED, zlib.compress(compact_json(pulse).encode())
-        with self._making:
+            return HTTPStatus.OK, _PACKED, zlib.compress(compact_json(self._pulse()).encode())
+        # Explaining a network through time can take a minute, and trades should not wait for it.
+        with self._studying if path.startswith("/part/drivers/") else self._making:
             # A page starts with this part, and the others are then of the same reading.
             if path == "/part/run" and self._open_ledger().head() != self._document.head:
                 self._document = self._read()

@@ -29,6 +29,7 @@ class Trading:
         self.recall, self.ledger = recall, recall.ledger
         self.own_strategy = self.ledger.header.mode == "plugin"
         # In this order, each covers the one before even while a paper run is writing.
+        self._last = self.ledger.first(Decision, newest=True)
         self.trades = trade_entries(self.ledger)
         self.trips = list(round_trips(self.trades, any_orders=self.own_strategy))
 
@@ -109,7 +110,9 @@ class Trading:
         """Signals that would have changed the position but for a rule, and orders that did not fill."""
         decided = TABLES[Decision].c
         decisions = self.ledger.read(
-            Decision, decided.reason.not_in(SIGNAL_REASONS) | (decided.action != "hold")
+            Decision,
+            decided.reason.not_in(SIGNAL_REASONS) | (decided.action != "hold"),
+            decided.decided_at <= (self._last.decided_at if self._last else 0),
         )
         models = {number: model_entry(model) for number, model in self.models.items()}
         fill_times = sorted((trade["filled_at"], trade["id"], self._is_long(trade)) for trade in self.trades)
@@ -124,6 +127,8 @@ class Trading:
                     continue
                 cause = orders[-1]["outcome"]
                 reason = f"order {'pending' if cause == 'pending' else f'not filled: {cause}'}"
+            elif decision.action != "hold":
+                continue  # A running bot has yet to store the order.
             else:
                 before = bisect_right(fill_times, at, key=lambda fill: fill[0])
                 if signal != ("down" if before and fill_times[before - 1][2] else "up"):

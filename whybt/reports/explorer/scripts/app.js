@@ -52,9 +52,12 @@ async function render(refreshing = false) {
   if (asked === latestRoute) main.setAttribute("aria-busy", false);
 }
 
-async function load() {
-  unpacked.clear();
-  run = await part("run");
+// A live page hears of the ledger's `head` and the run's `status`. The status can change while the ledger does not.
+async function load(pulse, afterFault) {
+  const state = status => JSON.stringify({...status, heartbeat: null}), grown = !run || afterFault || pulse.head !== run.head;
+  if (!grown && state(pulse.status) === state(run.status)) return;
+  if (grown) unpacked.clear();
+  run = {...await part("run"), ...(pulse && {status: pulse.status})};
   showNotices(run);
   await render(Boolean(shown));
 }
@@ -64,7 +67,7 @@ function report(error) {
   throw error;
 }
 
-addEventListener("hashchange", () => render().catch(report));
+addEventListener("hashchange", () => run && render().catch(report));
 addEventListener("keydown", event => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
   const action = shown?.keys?.[event.key], tab = document.querySelectorAll("#top nav a")[event.key - 1];
@@ -72,5 +75,5 @@ addEventListener("keydown", event => {
   if (action) action();
   else tab?.click();
 });
-if (LIVE) follow(() => run, load);
-load().catch(report);
+if (LIVE) follow(load, error => showNotices(run, error.message));
+else load().catch(report);

@@ -64,7 +64,7 @@ function priceChart(market, place, select) {
     const first = Math.max(below(times, x.low) - 1, 0), stop = Math.max(below(times, x.high), first + 1);
     const size = Math.ceil((4 * (stop - first)) / (x.to - x.from)), bars = merged(market, first, stop, size);
     const values = barValues(bars), log = values[1] / values[0] > 4 && values[0] > 0, {shown, hidden} = inView(x);
-    put(caption, `In ${quote}${log ? ", log scale" : ""}`, size > 1 && ` · ${count(size)} candles a bar`, hidden > 0 && " · zoom in for every marker");
+    put(caption, `In ${quote}${log ? ", log scale" : ""}`, size > 1 && ` · ${count(size)} candles a bar`, hidden > 0 && " · zoom for all markers");
     return {values: padded(values, 0.1, log), log, shapes: y => [
       (market.filter ?? []).filter(([from, to]) => to > x.low && from < x.high).map(([from, to]) =>
         box(Math.max(x(from), x.from), 0, Math.min(x(to), x.to), y.from, "open")),
@@ -86,7 +86,7 @@ function priceChart(market, place, select) {
 
   const chart = timeChart("prices", "Candles and trades", window,
     {plan, describe, wheel: true, clicked: (_, target) => rowOf.has(target) && select(rowOf.get(target))});
-  const tools = [legend([["buy", "Buy"], ["sell", "Sell"], market.filter && ["open", "Filter open"]]), zoomButtons(window)];
+  const tools = [legend([["buy", "Buy"], ["sell", "Sell"], market.filter && ["open", "Filter open"], ["band", "What-if band"]]), zoomButtons(window)];
   return {
     element: card("prices", market.symbol, {about: caption, tools}, chart),
     redraw: chart.redraw,

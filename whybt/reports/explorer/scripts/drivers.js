@@ -40,7 +40,7 @@ function importanceCard({importance, study}) {
 }
 
 function outcomesCard({outcomes: {won, lost, levels}, unit}) {
-  const title = "Winners against losers", about = `Mean SHAP value at the buy: ${count(won)} round trips won after fees, and ${count(lost)} did not`;
+  const title = "Winners against losers", about = `Mean SHAP value at the buy${unit ? `, in ${unitText(unit)}` : ""}. After fees, ${counted(won, "round trip")} won and ${count(lost)} lost.`;
   if (!won || !lost) return card("outcomes", title, {about}, note("There is nothing to compare without one of each."));
   return levelCard("outcomes", title, about, {group: LEVELS.group, feature: LEVELS.feature}, level => {
     const gap = row => row.won - row.lost, rows = levels[level].toSorted((one, other) => Math.abs(gap(other)) - Math.abs(gap(one))).slice(0, MOST_BARS);

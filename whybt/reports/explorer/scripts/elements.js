@@ -70,12 +70,12 @@ function choice(key, label, options, changed) {
   return html("div.choice", {role: "group", "aria-label": label}, buttons);
 }
 
-// `draw(width, height)` is called whenever the element's size changes.
+// `draw(width, height)` is called whenever the element's size changes, and must not change that size at once.
 function sized(element, draw) {
   let last;
   new ResizeObserver(() => {
     const {clientWidth: width, clientHeight: height} = element;
-    if (width && `${width} ${height}` !== last) requestAnimationFrame(() => draw(width, height));
+    if (width && `${width} ${height}` !== last) draw(width, height);
     last = `${width} ${height}`;
   }).observe(element);
   return element;

@@ -9,7 +9,7 @@ function logColumns(quote) {
   return {
     trades: [
       column("id", "Trade", row => `${row.id}`, "56px", "number"),
-      column("time", "Filled (UTC)", row => moment(row.time), "124px"),
+      column("time", "Filled (UTC)", row => moment(row.time), "132px", "time"),
       side,
       column("price", `Price, ${quote}`, row => amount(row.price), "minmax(92px, 1fr)", "number"),
       column("value", `Value, ${quote}`, row => money(row.value), "minmax(92px, 1fr)", "number"),
@@ -43,7 +43,7 @@ function tradeLog(market, select, listChanged) {
   function arrange() {
     const every = market[chosen.list], terms = (chosen.search ?? "").toLowerCase().split(/\s+/).filter(Boolean);
     const {key, way} = chosen[`order ${chosen.list}`] ?? {key: chosen.list === "trades" ? "id" : "time", way: 1};
-    columns = columnsOf[chosen.list];
+    columns = columnsOf[chosen.list].filter(each => !every.length || every.some(each.text));
     // A number is found with or without its commas.
     const textOf = row => (row.text ??= columns.map(each => each.text(row)).join(" ").toLowerCase().replaceAll(",", ""));
     rows = every.filter(row => terms.every(term => textOf(row).includes(term.replaceAll(",", ""))));
@@ -96,7 +96,7 @@ function tradeLog(market, select, listChanged) {
   }
 
   arrange();
-  sized(grid, drawRows);
+  sized(grid, () => requestAnimationFrame(drawRows));
   return {
     element: html("section.card", {"data-card": "log"}, html("header", null, picker, html("div.tools", null, tally, search)), grid),
     step,

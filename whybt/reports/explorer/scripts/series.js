@@ -10,6 +10,7 @@ async function unpackedStudy({document: packed, points}) {
 
 function seriesCards(study, place, unit, sampled) {
   const {swarms} = study, starts = swarms.map(swarm => swarm.times[0]), keys = html("div"), swarmBody = html("div"), caption = html("p.about");
+  const about = html("p.about");
   const whole = extent(summed(study.series.decisions.score.group.steps), starts), key = `model ${place}`;
   const window = timeWindow(`series ${place}`, whole[1] > whole[0] ? whole : [whole[0] - HOUR, whole[0] + HOUR], (whole[1] - whole[0]) / 50);
   const classes = study.outputs.length > 1, model = () => Math.min(chosen[key] ?? Infinity, swarms.length - 1);
@@ -39,9 +40,12 @@ function seriesCards(study, place, unit, sampled) {
   function draw() {
     const series = study.series[chosen.basis][chosen.output][chosen.seriesLevel], swarm = swarms[model()];
     [times, lines] = [summed(series.steps), series.lines];
+    put(about, chosen.basis === "training" ? `Mean size in ${unitText(unit)} on each model's own training rows.`
+      : `Rolling mean size in ${unitText(unit)}, over one training span.`,
+      " Click a date for its beeswarm.");
     put(keys, legend(lines.map((line, at) => [`c${at}`, line.name])));
     put(caption, `The model of ${day(swarm.times[0])}, on its training rows of ${day(swarm.times[1])} to ${day(swarm.times[2])}`);
-    put(swarmBody, beeswarm(study, swarm, chosen.output, tick()));
+    put(swarmBody, beeswarm(study, swarm, chosen.output, chosen.output === "score" ? unitText(unit) : `margin of ${chosen.output}`, tick()));
     chart.redraw();
   }
 
@@ -53,14 +57,14 @@ function seriesCards(study, place, unit, sampled) {
     html("button", {id: "later-model", "aria-label": "Later model", onclick: () => choose(model() + 1)}, "›"));
   draw();
   return html("div.columns.wider", null,
-    card("series", "SHAP series", {about: `Mean size in ${unitText(unit)}, over a rolling training window. Click a date for its beeswarm.`, tools: zoomButtons(window)},
+    card("series", "SHAP series", {about, tools: zoomButtons(window)},
       html("div.tools.left", null, pickers[0], study.series.training && pickers[1], classes && pickers[2]), chart, keys, sampled && note(sampled)),
     card("beeswarm", "Beeswarm", {about: caption, tools: stepper}, swarmBody,
       html("div.ramp.inputs", null, "Feature's value: low", html("i"), "high"),
       note(`A dot is a training row, and not a trade.${study.every_model ? "" : " Only some of the models have a beeswarm."}`)));
 }
 
-function beeswarm(study, swarm, output, format) {
+function beeswarm(study, swarm, output, unit, format) {
   const {features, step, start} = swarm.outputs[output], rows = summed(swarm.rows), rowHeight = Math.min(280 / features.length, 70);
   if (!features.length) return note("No feature moved this model's score.");
   const values = features.map((_, at) => Array.from(study.points.subarray(start + at * rows.length, start + (at + 1) * rows.length), each => each * step));
@@ -82,7 +86,7 @@ function beeswarm(study, swarm, output, format) {
       });
     });
     return [ticks(x, width / 90).map(tick => [rule(x(tick[0]), 0, x(tick[0]), bottom, tick[0] ? "grid" : "axis"), label(x(tick[0]), bottom + 10, format(...tick), "middle")]),
-      label((x.from + x.to) / 2, bottom + 27, "SHAP value", "middle"),
+      label((x.from + x.to) / 2, bottom + 27, `SHAP value, ${unit}`, "middle"),
       features.map((feature, place) => svg("g", withTip(study.features[feature].name, [["Is", study.features[feature].about]]),
         label(104, (place + 0.5) * rowHeight, shortened(study.features[feature].name, 16), "end", "name"))),
       dots.map((d, shade) => svg(`path.dots.shade${shade}`, {d}))];

@@ -20,22 +20,20 @@ function showNotices(run, fault) {
   if (holder.textContent !== next.textContent) put(holder, [...next.children]);
 }
 
-// Calls `changed` when the ledger has grown or the run's state is another, and after a fault has passed.
-function follow(currentRun, changed) {
-  const mark = state => JSON.stringify([state?.head, {...state?.status, heartbeat: null}]);
-  let failed = false;
+// Gives each answer of the server to `heard`, with whether a fault came before it.
+function follow(heard, failed) {
+  const root = document.documentElement;
 
   async function ask() {
     try {
-      if (mark(await requested("pulse")) !== mark(currentRun()) || failed) await changed();
-      failed = false;
+      await heard(await requested("pulse"), root.dataset.live === "lost");
+      root.dataset.live = "on";
     } catch (error) {
-      failed = true;
-      showNotices(currentRun(), error.message);
+      root.dataset.live = "lost";
+      failed(error);
     }
-    document.documentElement.dataset.live = failed ? "lost" : "on";
     setTimeout(ask, 2000);
   }
 
-  setTimeout(ask, 2000);
+  ask();
 }

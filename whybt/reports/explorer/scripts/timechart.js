@@ -89,7 +89,7 @@ function timeChart(name, about, window, {plan, describe, clicked, wheel = false}
   };
   for (const [kind, handler] of Object.entries(handlers)) element.addEventListener(kind, handler, {passive: false});
   window.charts.push(element);
-  return Object.assign(sized(element, draw), {redraw});
+  return Object.assign(sized(element, redraw), {redraw});
 }
 
 // The points in view and one beyond each side. Of those on one pixel, the lowest and the highest.

@@ -12,6 +12,11 @@ function preparedMarket(content, symbol) {
   return market;
 }
 
+// The link is followed too, so the address bar has it where a browser guards its clipboard.
+function copyLink({currentTarget: link}) {
+  navigator.clipboard?.writeText(link.href).then(() => put(link, "Copied"), () => put(link, "See the address bar"));
+}
+
 async function tradesView(run, place) {
   const market = await part(`market/${place}`, content => preparedMarket(content, run.symbols[place].symbol));
   if (!market.times.length) return html("div.page", null, card("prices", "No candles yet", {}, note("The run has not stored a candle yet.")));
@@ -37,7 +42,7 @@ async function tradesView(run, place) {
     chart.mark(row, band, asked && !refreshing);
     put(head, html(`span.chip.${row.id ? row.side : ""}`, null, row.id ? row.side : `wanted a ${row.side}`),
       html("h1", {"aria-live": "polite"}, title), html("span.about", null, `${moment(row.time)} UTC`),
-      html("div.tools", null, html("a", {id: "link", href: linkTo(row), title: "This explanation's own address"}, "Link"),
+      html("div.tools", null, html("a", {id: "link", href: linkTo(row), onclick: copyLink}, "Copy link"),
         html("div.choice", null, html("button", {id: "previous", title: "Previous (k)", "aria-label": "Previous", onclick: () => log.step(-1)}, "‹"),
           html("button", {id: "next", title: "Next (j)", "aria-label": "Next", onclick: () => log.step(1)}, "›"))));
     put(body, content);
