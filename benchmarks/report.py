@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 
 import numpy as np
 import pandas as pd
@@ -38,11 +38,12 @@ def compare(file: str) -> None:
 
 
 def measure(run: whybt.Run, rounds: int = 5) -> None:
-    started = perf_counter()
+    started, used = perf_counter(), process_time()
     path = run.report()
-    written, trades = perf_counter() - started, run.summary()["account"]["trades"]
+    written = f"{perf_counter() - started:.1f} s ({process_time() - used:.1f} s of CPU)"
+    trades = run.summary()["account"]["trades"]
     print(
-        f"{len(run.equity()):,} candles, {trades:,} trades: {path.stat().st_size / 1e6:.1f} MB in {written:.1f} s"
+        f"{len(run.equity()):,} candles, {trades:,} trades: {path.stat().st_size / 1e6:.1f} MB in {written}"
     )
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
@@ -58,7 +59,11 @@ def _visit(browser, url: str, trades: int) -> dict[str, float]:
         times[job] = page.evaluate(READY)
         if not fragment:
             page.close()
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
     times["show a trade"] = median(page.evaluate(TIMED, ["main", "hash", f"trade={each}"]) for each in ids)
+    seconds = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+    times["its main thread's CPU"] = 1000 * seconds["TaskDuration"] / len(ids)
     times["sort"] = page.evaluate(TIMED, ["#sort-price", "click", None])
     times["search"] = page.evaluate(TIMED, ["#search", "type", "sell"])
     times["all candles"] = page.evaluate(TIMED, ["[aria-label=Zoom] :last-child", "click", None])

@@ -35,6 +35,7 @@ def test_a_click_on_a_row_or_a_marker_shows_the_ledgers_figures(opened, run, rep
     tab.page.click(".marker[data-trade='7']")
     assert_shows_the_ledgers_trade(tab, run, 7)
     assert tab.rows(".row[aria-selected=true]")[0][0] == "7"
+    tab.page.click("text=as JSON")
     assert json.loads(tab.page.locator("pre").text_content()) == run.explain(7).entry
 
     explained = run.explain(7).shap()
@@ -145,6 +146,7 @@ def test_the_view_through_time_agrees_with_the_study(opened, run, report):
     assert tab.steps("shares") == pytest.approx(shares["group"] | shares["category"], abs=6e-4)
     assert tab.card("series").locator(".legend li").all_inner_texts() == list(study.series(by="group"))
     assert tab.page.locator("rect.filter").count() == months.filter_open.sum()
+    tab.page.click("text=As a table")
     header, *rows = tab.rows("[data-card=weights] tr")
     for row, weights in zip(rows, months.weights, strict=True):
         shown = {name: number(cell) for name, cell in zip(header[1:], row[1:], strict=True) if cell}

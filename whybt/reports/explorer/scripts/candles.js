@@ -34,7 +34,7 @@ const barValues = bars => extent(bars.map(bar => bar.low), bars.map(bar => bar.h
 const decidingCandle = (market, time) => Math.max(below(market.times, time - market.timeframe + 1) - 1, 0);
 
 function priceChart(market, place, select) {
-  const {times, timeframe} = market, {quote} = assets(market.symbol), caption = html("p.about");
+  const {times, timeframe} = market, {quote} = assets(market.symbol), caption = html("p.about"), keys = html("div");
   const window = timeWindow(`prices ${place}`, [times[0], times.at(-1) + 2 * timeframe], 20 * timeframe);
   const inOrder = list => list.toSorted((one, other) => one.time - other.time);
   const lists = {trades: inOrder(market.trades), untraded: inOrder(market.untraded)}, rowOf = new WeakMap();
@@ -65,6 +65,8 @@ function priceChart(market, place, select) {
     const size = Math.ceil((4 * (stop - first)) / (x.to - x.from)), bars = merged(market, first, stop, size);
     const values = barValues(bars), log = values[1] / values[0] > 4 && values[0] > 0, {shown, hidden} = inView(x);
     put(caption, `In ${quote}${log ? ", log scale" : ""}`, size > 1 && ` · ${count(size)} candles a bar`, hidden > 0 && " · zoom for all markers");
+    put(keys, legend([...(chosen.list === "trades" ? [["buy", "Buy"], ["sell", "Sell"]] : [["untraded", "Not traded"]]),
+      market.filter && ["open", "Filter open"], band && size === 1 && ["band", "What-if band"]]));
     return {values: padded(values, 0.1, log), log, shapes: y => [
       (market.filter ?? []).filter(([from, to]) => to > x.low && from < x.high).map(([from, to]) =>
         box(Math.max(x(from), x.from), 0, Math.min(x(to), x.to), y.from, "open")),
@@ -86,9 +88,8 @@ function priceChart(market, place, select) {
 
   const chart = timeChart("prices", "Candles and trades", window,
     {plan, describe, wheel: true, clicked: (_, target) => rowOf.has(target) && select(rowOf.get(target))});
-  const tools = [legend([["buy", "Buy"], ["sell", "Sell"], market.filter && ["open", "Filter open"], ["band", "What-if band"]]), zoomButtons(window)];
   return {
-    element: card("prices", market.symbol, {about: caption, tools}, chart),
+    element: card("prices", market.symbol, {about: caption, tools: [keys, zoomButtons(window)]}, chart),
     redraw: chart.redraw,
     // With `reveal`, the chart moves to the row unless its candles can be made out already.
     mark(row, itsBand, reveal) {

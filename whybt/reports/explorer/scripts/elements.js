@@ -55,6 +55,12 @@ const facts = rows => html("dl.facts", null, rows.filter(row => row?.[1]).map(([
 const tile = (label, value, detail, kind = "") =>
   html("div.tile", {"data-tile": label}, html("span", null, label), html(`strong.${kind}`, null, value), html("small", null, detail));
 
+// Its content is made when it is first opened.
+function folded(title, content) {
+  const body = html("div");
+  return html("details", null, html("summary", {onclick: () => body.firstChild || put(body, content())}, title), body);
+}
+
 const legend = items => html("ul.legend", null, items.filter(Boolean).map(([kind, label]) =>
   html("li", null, html(`i.key.${kind}`), label)));
 

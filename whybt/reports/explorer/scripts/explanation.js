@@ -26,7 +26,7 @@ async function tradeExplanation(market, place, row) {
     graph,
     ordersSection(orders, entry.symbol, entry),
     card("model", "Record", {}, told("Model") && html("p", null, `Model ${told("Model")}`), !graph && note(told("Edges")),
-      html("details", null, html("summary", null, "Every stored figure, as JSON"), html("pre", null, JSON.stringify(entry, null, 2)))),
+      folded("Every stored figure, as JSON", () => html("pre", null, JSON.stringify(entry, null, 2)))),
   ];
   const [low, high] = entry.what_if?.close_band ?? [];
   const band = entry.what_if && {from: market.times[decidingCandle(market, Date.parse(entry.decided_at))], low, high};

@@ -14,11 +14,11 @@ function graphSection(model, needed, whole) {
     const left = among.length ? Math.min(0.26 * width, 130) : 0, right = left + 160, end = width - 62, middle = height / 2;
     const arcs = among.map(({source, target, weight}) => {
       const reach = left - 14 - (Math.abs(y(source) - y(target)) / height) * (left - 14) * 1.3;
-      return svg(`g.arc.${tone(weight)}`, {opacity: 0.07 + 0.6 * Math.abs(weight) / largestAmong},
-        svg("path", {d: `M${left} ${y(source)}C${reach} ${y(source)} ${reach} ${y(target)} ${left - 5} ${y(target)}`,
-          "stroke-width": 0.6 + 1.6 * Math.sqrt(Math.abs(weight) / largestAmong)}),
-        svg("path.head", {d: `M${left} ${y(target)}l-6 -3v6Z`}));
+      const strength = 0.07 + 0.6 * Math.abs(weight) / largestAmong;
+      return svg(`path.arc.${tone(weight)}`, {"stroke-opacity": strength, "stroke-width": 0.6 + 1.6 * Math.sqrt(Math.abs(weight) / largestAmong),
+        d: `M${left} ${y(source) + 5}C${reach} ${y(source) + 5} ${reach} ${y(target) - 2} ${left - 5} ${y(target) - 2}`});
     });
+    const heads = [...new Set(among.map(edge => edge.target))].map(name => `M${left} ${y(name) - 2}l-6 -3v6Z`).join("");
     const spotlight = name => arcs.forEach((arc, at) =>
       arc.setAttribute("data-lit", name == null ? "" : among[at].source === name || among[at].target === name));
 
@@ -42,7 +42,7 @@ function graphSection(model, needed, whole) {
         isNeeded && label(right + 20, y(name), "FILTER", "middle", "badge")));
     }
 
-    return [arcs, nodes.map(node), into.size > 0 && svg("path.head", {d: `M${end} ${middle}l-9 -6v12Z`}),
+    return [arcs, svg("path.heads", {d: heads}), nodes.map(node), into.size > 0 && svg("path.head", {d: `M${end} ${middle}l-9 -6v12Z`}),
       box(end, middle - 14, width - 1, middle + 14, "goal", {rx: 5}), label(end + 30, middle, "Target", "middle", "goal")];
   });
 

@@ -38,7 +38,7 @@ function tradeLog(market, select, listChanged) {
     onkeydown: event => { if (event.key === "Enter" && rows.length) select(rows[0]); }});
   const lists = {trades: `Trades (${count(market.trades.length)})`, untraded: `Blocked or unfilled (${count(market.untraded.length)})`};
   const picker = choice("list", "Which log", lists, () => { grid.scrollTop = 0; arrange(); listChanged(); });
-  let rows = [], columns, selected;
+  let rows = [], columns, selected, drawn = [];
 
   function arrange() {
     const every = market[chosen.list], terms = (chosen.search ?? "").toLowerCase().split(/\s+/).filter(Boolean);
@@ -67,6 +67,9 @@ function tradeLog(market, select, listChanged) {
   function drawRows() {
     if (grid.isConnected) chosen.logScroll = grid.scrollTop;
     const first = Math.max(Math.floor(grid.scrollTop / ROW_HEIGHT) - 4, 0), stop = first + Math.ceil(grid.clientHeight / ROW_HEIGHT) + 8;
+    const wanted = [rows, selected, first, stop];
+    if (wanted.every((each, at) => each === drawn[at])) return;
+    drawn = wanted;
     const cell = row => ({kind, key, text}) =>
       html(`div.${kind}.${key === "side" ? row.side : key === "gain" ? tone(row.gain) : ""}`, {role: "gridcell"}, text(row));
     put(body, rows.slice(first, stop).map((row, at) => html("div.row", {role: "row", "aria-rowindex": first + at + 2,

@@ -42,7 +42,7 @@ function seriesCards(study, place, unit, sampled) {
     [times, lines] = [summed(series.steps), series.lines];
     put(about, chosen.basis === "training" ? `Mean size in ${unitText(unit)} on each model's own training rows.`
       : `Rolling mean size in ${unitText(unit)}, over one training span.`,
-      " Click a date for its beeswarm.");
+      " Click a date to shade its model and see the beeswarm.");
     put(keys, legend(lines.map((line, at) => [`c${at}`, line.name])));
     put(caption, `The model of ${day(swarm.times[0])}, on its training rows of ${day(swarm.times[1])} to ${day(swarm.times[2])}`);
     put(swarmBody, beeswarm(study, swarm, chosen.output, chosen.output === "score" ? unitText(unit) : `margin of ${chosen.output}`, tick()));
@@ -89,6 +89,6 @@ function beeswarm(study, swarm, output, unit, format) {
       label((x.from + x.to) / 2, bottom + 27, `SHAP value, ${unit}`, "middle"),
       features.map((feature, place) => svg("g", withTip(study.features[feature].name, [["Is", study.features[feature].about]]),
         label(104, (place + 0.5) * rowHeight, shortened(study.features[feature].name, 16), "end", "name"))),
-      dots.map((d, shade) => svg(`path.dots.shade${shade}`, {d}))];
+      dots.map((d, shade) => svg(`path.dots.shade${shade}`, {d, "stroke-width": rows.length > 50 ? 3.6 : 6}))];
   });
 }
