@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shap
 from lightgbm import LGBMClassifier
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.decomposition import PCA
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -19,6 +19,7 @@ from tests.markets import as_frame, feature_rows, random_candles
 from tests.runs import assert_adds_up, assert_bands_hold, rehearsed
 from whybt.engine.journal import restore
 from whybt.ledger.records import StoredModel
+from whybt.signals.estimators.model import _FORESTS, EstimatorModel
 
 CANDLES = random_candles(seed=1, count=1150, gaps=3, reversal=0.3)
 MARKET, FEW = as_frame(CANDLES), ("Open", "Close", "RSI_7", "Volume")
@@ -88,6 +89,18 @@ def test_the_model_is_the_estimator_fitted_on_the_past_alone(tmp_path):
     assert expit(july.score).tolist() == pytest.approx(
         plain.predict_proba(rows[known.isin(july.index)])[:, 1]
     )
+
+
+@pytest.mark.parametrize("kind", _FORESTS)
+def test_a_forest_scores_as_its_own_methods_do(kind):
+    rows = feature_rows(CANDLES, FEW)[:-1]
+    forest = kind(20, min_samples_leaf=9, random_state=0).fit(rows, CANDLES.rose(slice(None)))
+    scores = EstimatorModel(forest, np.zeros(4), np.ones(4)).score(rows)
+    assert np.isnan(rows).any()
+    expected = (
+        logit(forest.predict_proba(rows)[:, 1]) if hasattr(forest, "classes_") else forest.predict(rows)
+    )
+    assert scores.tolist() == expected.tolist()
 
 
 def test_tree_values_are_the_shap_librarys(tmp_path):

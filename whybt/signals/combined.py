@@ -46,6 +46,7 @@ class Combination(Model):
         scores, layout = self._scores(one[None]), self._layout
         shares, count = self._shares(scores)[0], len(layout.features)
         base_value, values, variances, methods = 0.0, np.zeros(count), np.zeros(count), []
+        usual = typical(background())
         for member, factor in zip(self.members, (shares * self.scales).tolist(), strict=True):
             if factor:
                 part = member.attribute(
@@ -55,6 +56,8 @@ class Combination(Model):
                 base_value += factor * part.base_value
                 values[places] += factor * part.values
                 variances[places] += 0 if part.errors is None else (factor * part.errors) ** 2
+                # A forecaster compares with windows at the decision's own price level.
+                usual[places] = part.typical
                 methods.append(part.method)
         members = [
             {"score": score, "weight": weight, "share": share}
@@ -63,7 +66,7 @@ class Combination(Model):
         how = "weighted mean of" if self.method == "mean" else "the casting vote's"
         errors = np.sqrt(variances) if variances.any() else None
         method = f"{how}: {'; '.join(methods)}"
-        return Attribution(method, base_value, values, typical(background()), errors, {"members": members})
+        return Attribution(method, base_value, values, usual, errors, {"members": members})
 
     def details(self) -> dict[str, Any]:
         mixed = {"event": "a rise"} if len({member.horizon for member in self.members}) > 1 else {}

@@ -10,6 +10,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 from sklearn.base import OneToOneFeatureMixin, is_regressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
@@ -25,6 +31,7 @@ _SUREST = 1 - 1e-9
 _ADDS_UP = 1e-4
 # A larger forest takes too long to explain on every decision.
 _MOST_NODES = 20_000
+_FORESTS = (RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor)
 # Beyond skops' own list, these hold only numbers. Nothing else is loaded from a run that is not trusted.
 _PLAIN_TYPES = {
     "collections.OrderedDict",
@@ -50,12 +57,12 @@ class EstimatorModel(Model):
     scale: Floats
 
     def score(self, inputs: Floats) -> Floats:
-        estimator, rows = self.estimator, self._rows(inputs)
+        estimator = self.estimator
         if is_regressor(estimator):
-            return np.asarray(estimator.predict(rows), dtype=float).ravel()
+            return np.asarray(self._predicted(inputs, "predict"), dtype=float).ravel()
         if isinstance(self._last_step, LogisticRegression) or not hasattr(estimator, "predict_proba"):
-            return np.asarray(estimator.decision_function(rows), dtype=float)
-        chances = np.asarray(estimator.predict_proba(rows), dtype=float)
+            return np.asarray(self._predicted(inputs, "decision_function"), dtype=float)
+        chances = np.asarray(self._predicted(inputs, "predict_proba"), dtype=float)
         rise = chances[:, 1] if chances.shape[1] == 2 else chances[:, 0] * estimator.classes_[0]
         return np.asarray(logit(rise.clip(1 - _SUREST, _SUREST)))
 
@@ -132,6 +139,16 @@ class EstimatorModel(Model):
     @cached_property
     def _last_step(self) -> Any:
         return self.estimator[-1] if isinstance(self.estimator, Pipeline) else self.estimator
+
+    def _predicted(self, inputs: Floats, method: str) -> Any:
+        if type(self.estimator) not in _FORESTS:
+            return getattr(self.estimator, method)(self._rows(inputs))
+        # A band takes a dozen small calls, and a forest's own method spends most of each on setting up.
+        rows, trees = (
+            np.ascontiguousarray((inputs - self.mean) / self.scale, np.float32),
+            self.estimator.estimators_,
+        )
+        return sum(tree.tree_.predict(rows) for tree in trees) / len(trees)
 
     def _rows(self, inputs: Floats) -> Any:
         rows, names = (inputs - self.mean) / self.scale, getattr(self.estimator, "feature_names_in_", None)
