@@ -1,10 +1,10 @@
-"""The whole backtest command, against a backtrader script that only steps through the same file."""
+"""The whole backtest command, against a backtrader script that only steps through the same file, and verify."""
 
 import subprocess
 import sys
 from tempfile import TemporaryDirectory
 
-from benchmarks.timing import race
+from benchmarks.timing import race, report
 
 BARE = """
 import sys, backtrader as bt, pandas as pd
@@ -35,8 +35,10 @@ def _compare_command(name: str, file: str, options: list[str]) -> None:
         backtest = ["run.py", "backtest", "--data", file, "--start", "2020-10", "--end", "2025-09", *options]
         backtest += ["--out", out, "--overwrite"]
         ours, bare = race(lambda: python(*backtest), lambda: python("-c", BARE, file), rounds=7)
+        checking, making = race(lambda: python("run.py", "verify", out), lambda: python(*backtest), rounds=5)
         megabytes = float(python("-c", PEAK, *backtest))
     print(
         f"Whole command, {name}: whybt {ours:.2f} s and {megabytes:.0f} MB, bare backtrader {bare:.2f} s, "
         f"{ours / bare:.2f} times its time"
     )
+    report(f"Verifying it, {name}", "the backtest", checking, making)

@@ -68,7 +68,9 @@ class Stage(ExitStack):
     def __init__(self, out, overrides=ACTIVE, candles=None, simulated=False, clock=None):
         super().__init__()
         self.out, self.store, self.simulated = out, Store.at(out), simulated
-        self.config = live_config(whybt.load_config(None, SERIES, overrides))
+        self.config = live_config(
+            whybt.load_config(None, SERIES, () if simulated else "paper.venue=testnet", overrides)
+        )
         self.candles = candles or random_candles(seed=1, count=1400, reversal=0.2)
         self.clock = clock or ScriptedClock(START + 250)
         self.market = Market(self.candles, SYMBOL, self.config.account, lambda: self.clock.time)

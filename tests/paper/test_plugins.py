@@ -123,7 +123,11 @@ def two(tmp_path):
     """Two symbols that are always up, with half of their budgets spent."""
     clock = ScriptedClock(START + 250)
     config = whybt.load_config(
-        None, SERIES[1:], ALWAYS_UP, "sizing.fraction=0.5", {"symbols": {"ABC/USDT": {}, "XYZ/USDT": {}}}
+        None,
+        SERIES[1:],
+        ALWAYS_UP,
+        ["sizing.fraction=0.5", "paper.venue=testnet"],
+        {"symbols": {"ABC/USDT": {}, "XYZ/USDT": {}}},
     )
     plans = [Plan.of(live_config(each)) for each, _ in split(config)]
     like = {each.config.data.symbol: random_candles(seed, count=1400) for seed, each in enumerate(plans)}

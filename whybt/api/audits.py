@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from whybt.engine.audit.verify import verify as run_verification
 from whybt.engine.recall import Recall
 from whybt.ledger.location import RunLocation, Store
-from whybt.ledger.reader import HeadlessError, Ledger
+from whybt.ledger.reader import DamagedError, Ledger
 from whybt.reports.progress import progress_bars
 
 if TYPE_CHECKING:
@@ -35,12 +35,10 @@ def verify(
 
     Returns the document that `whybt verify --json` prints, with `passed` and any `mismatches`.
     """
+    recall = partial(Recall, trust_code=trust_code, provider=provider)
     try:
-        ledger = Ledger(Store.at(run))
-    except HeadlessError as error:
-        found = {"seq": 1, "field": "kind", "stored": str(error), "expected": "a header and a market"}
+        with progress_bars(enabled=progress) as report:
+            return run_verification(Ledger(Store.at(run)), recall, head, refit, report)
+    except DamagedError as error:
+        found = {"seq": 1, "field": "kind", "stored": str(error), "expected": "a header, a market, and numbered records"}
         return {"passed": False, "mismatches": [dict.fromkeys(("table", "symbol", "id", "time")) | found]}
-    with progress_bars(enabled=progress) as report:
-        return run_verification(
-            ledger, partial(Recall, trust_code=trust_code, provider=provider), head, refit, report
-        )

@@ -93,11 +93,11 @@ def reason_counts(ledger: Ledger) -> dict[str, Entry]:
 
 def model_entry(model: StoredModel) -> Entry:
     return {
+        **json.loads(model.details),
         "hash": model.hash,
         "trained_from": iso(model.trained_from),
         "trained_until": iso(model.trained_until),
         "rows": model.rows,
-        **json.loads(model.details),
     }
 
 

@@ -28,8 +28,8 @@ _REVISIONS = sa.table("alembic_version", sa.column("version_num"))
 _IDENTITY = sa.select(TABLES[Market].c.digest).order_by("seq").limit(1)
 
 
-class HeadlessError(InputError):
-    """A ledger lacks the records that every run begins with."""
+class DamagedError(InputError):
+    """A ledger has no chain to follow."""
 
 
 class Ledger:
@@ -50,7 +50,7 @@ class Ledger:
         self._symbol: str | None = None
         headers, self.markets = self.read(Header), self.read(Market)
         if not headers or not self.markets:
-            raise HeadlessError(
+            raise DamagedError(
                 f"The run at {store} is damaged: it has no {'market' if headers else 'header'}."
             )
         self.header = headers[0]
@@ -141,6 +141,10 @@ class Ledger:
             return ((seq, version, digest, kind, values) for seq, version, digest, *values in rows)
 
         with self._reading() as connection:
+            for table in TABLES.values():
+                odd = sa.or_(table.c.seq.is_(None), table.c.seq != sa.cast(table.c.seq, sa.Double))
+                if connection.execute(sa.select(table.c.seq).where(odd)).first():
+                    raise DamagedError(f"The run at {self.store} is damaged: a row of {table.name} has no number.")
             last = connection.execute(chain_end()).one().seq
             yield from heapq.merge(*(of_kind(connection, kind, last) for kind in TABLES), key=itemgetter(0))
 

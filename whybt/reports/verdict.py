@@ -2,23 +2,23 @@
 
 from typing import Any
 
-from whybt.reports.terminal import SYNTHETIC, moment
+from whybt.reports.terminal import SYNTHETIC, moment, table
 
 
 def verdict_text(found: dict[str, Any]) -> str:
     if not found["passed"]:
         head = [f"Head digest: {found['head']}"] if "head" in found else []
         return "\n".join(["FAILED.", *map(_mismatch, found["mismatches"]), *head])
-    counts, skipped = found["counts"], found["not_recomputed"]
-    models = "models, fitted again" if found["refitted"] else "models"
+    counts = {**found["counts"], "models fitted again": found["refitted"] or None}
+    verdict = "Verified" if found["complete"] else "Verified in part"
     lines = [
         *[SYNTHETIC] * found["synthetic"],
-        f"Verified{' in part' * bool(skipped)}: the chain of {found['records']:,} records is whole, with no mismatch.",
-        f"Checked {counts['decisions']:,} decisions, {counts['fills']:,} fill{'s' * (counts['fills'] != 1)}, "
-        f"{counts['explanations']:,} explanations and {counts['models']:,} {models}, "
-        f"on {counts['candles']:,} stored candles.",
-        *skipped,
-        *(f"Taken as stored: {count:,} {what}." for what, count in found["taken_as_stored"].items()),
+        f"{verdict}: a {found['mode']} run, whose {found['records']:,} records agree.",
+        *table([(name, f"{count:,}") for name, count in counts.items() if count is not None], "<>"),
+        *found["not_recomputed"],
+        *["The run has no last record: it is still going, was killed, or has lost its end."]
+        * (not found["ended"]),
+        *(f"Taken as stored, {what}: {count:,}." for what, count in found["taken_as_stored"].items()),
         f"Head digest: {found['head']}",
     ]
     if covered := found["kept_head_covers"]:

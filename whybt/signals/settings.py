@@ -139,7 +139,9 @@ class ObjectSettings(ProviderSettings):
     description: str
 
     def build(self) -> "Provider":
-        raise NeedsCodeError(f"The provider was a Python object ({self.description}). Pass it as provider=.")
+        raise NeedsCodeError(
+            f"The provider was a Python object ({self.description}). From Python, pass it as provider=."
+        )
 
 
 def made_with(maker: Any, options: Mapping[str, Any], name: str) -> Any:

@@ -6,6 +6,9 @@ from contextlib import closing, contextmanager
 from decimal import Decimal, InvalidOperation
 from hashlib import sha256
 
+import whybt
+from whybt.engine.journal import tally
+
 OTHER_WORD = {
     **{"buy": "sell", "sell": "buy", "hold": "buy", "signal": "filter_closed", "already_long": "neutral"},
     **{
@@ -38,6 +41,14 @@ def forged(original, folder, *, rebuild):
         copy.commit()
         (folder / "ledger.sqlite").unlink(missing_ok=True)
         copy.execute("VACUUM INTO ?", [str(folder / "ledger.sqlite")])
+
+
+def retally(folder):
+    """A thorough forger also makes the tallies fit."""
+    ledger = whybt.Run(folder).ledger
+    _, count, fingerprint = tally(ledger.market, ledger.candles())
+    with forged(folder / "ledger.sqlite", folder, rebuild=True) as database:
+        database.execute("UPDATE tallies SET candles = ?, fingerprint = ?", [count, fingerprint])
 
 
 def tables(database):

@@ -1,16 +1,17 @@
 """Rows of every table are changed, deleted, inserted and reordered."""
 
+import gzip
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 import whybt
-from tests.engine.audit.forgery import columns, forged, other_values, tables
-from tests.engine.audit.samples import make
+from tests.engine.audit.forgery import columns, forged, other_values, retally, tables
+from tests.engine.audit.samples import FORMATS, make
 from tests.paper.stage import ACTIVE, Stage, candle
 from whybt.ledger.entries import decision_entries, trade_entries
-from whybt.ledger.schema import TABLES
+from whybt.ledger.schema import REVISION, TABLES
 
 # What a user's broker or a venue reported. It is an input, as the candles are, and the docs say so.
 TAKEN_AS_STORED = {
@@ -125,3 +126,54 @@ def test_without_that_every_change_is_caught(original, tmp_path):
     assert tried >= everywhere | {"plugin": {"unfilled", "joined"}, "paper": {"restatements"}}.get(
         original[0], set()
     )
+
+
+def setting(path, value):
+    return f"UPDATE markets SET settings = json_set(settings, '$.{path}', {value})"
+
+
+@pytest.mark.parametrize(
+    ("mode", "statement", "field"),
+    [
+        ("replay", "SELECT 1", None),
+        ("replay", "UPDATE headers SET mode = 'paper'", "trades_until"),
+        ("replay", "UPDATE headers SET mode = 'paper'; UPDATE markets SET trades_until = NULL", "events"),
+        ("replay", setting("account.fee", 0.002), "fee"),
+        ("replay", setting("stops.stop_loss", 0.001), "action"),
+        ("replay", setting("data.start", "'2021-01-05'"), "trades_from"),
+        ("replay", setting("data.end", "'2021-02'"), "trades_until"),
+        (
+            "replay",
+            "UPDATE markets SET features = json_set(features, '$[0].own', json('true'))",
+            "features.Open",
+        ),
+        (
+            "replay",
+            "UPDATE markets SET features = json_set(features, '$[0].unit', 'base')",
+            "features.Open.unit",
+        ),
+        ("replay", "UPDATE models SET rows = 0", "rows"),
+        (
+            "replay",
+            "UPDATE candles SET open = open * 1.001 WHERE time = (SELECT MAX(filled_at) FROM fills)",
+            "price",
+        ),
+        (
+            "rehearsal",
+            "UPDATE fills SET other_fees = '-5', receipt = json_set(receipt, '$.fees.BNB', '1')",
+            "other_fees",
+        ),
+        ("rehearsal", "UPDATE orders SET spend = '100' WHERE id = 1", "spend"),
+        ("rehearsal", "UPDATE fills SET filled_at = filled_at - 3600000", "value"),
+        ("rehearsal", setting("account.slippage", 0.001), "value"),
+        ("plugin", "UPDATE fills SET filled_at = 2 * filled_at", "filled_at"),
+    ],
+)
+def test_with_the_tallies_rebuilt_too_the_records_still_disagree(mode, statement, field, tmp_path):
+    (tmp_path / "ledger.sqlite").write_bytes(
+        gzip.decompress((FORMATS / f"{REVISION}-{mode}.sqlite.gz").read_bytes())
+    )
+    with forged(tmp_path / "ledger.sqlite", tmp_path, rebuild=True) as database:
+        database.executescript(statement)
+    retally(tmp_path)
+    assert [each["field"] for each in whybt.verify(tmp_path)["mismatches"]] == [field] * bool(field)

@@ -20,7 +20,9 @@ def test_a_real_run_verifies_and_prints_its_head(btc_run, cli):
     head, folder = btc_run.summary()["head"], btc_run.ledger.store
     finished = cli("verify", folder, "--head", head.upper())
     assert finished.code == 0
-    assert "10,956 decisions, 1,106 fills, 3,318 explanations and 60 models" in finished.out
+    assert "models 60 decisions 10,956 orders 1,106 fills 1,106 explanations 3,318" in " ".join(
+        finished.out.split()
+    )
     assert head in finished.out
 
 
@@ -53,7 +55,7 @@ def test_a_paper_run_may_have_grown_since_its_digest_was_kept(tmp_path):
         run.at(candle(5, 1), lambda: while_running.append(whybt.verify(tmp_path, head=kept)))
         run.run_until(candle(6, 1))
     [found] = while_running
-    assert found["passed"]
+    assert (found["passed"], found["ended"]) == (True, False)
     assert found["kept_head_covers"] < found["records"]
 
 
@@ -65,6 +67,19 @@ def test_refit_finds_a_model_that_its_training_rows_do_not_give(small_file, smal
         whybt.backtest(data=small_file, overrides=QUICK, out=tmp_path)
     assert whybt.verify(tmp_path)["passed"]
     assert whybt.verify(tmp_path, refit=True)["mismatches"][0]["field"].endswith("refitted")
+
+
+def test_refit_finds_other_numbers_that_give_the_same_scores(small_file, tmp_path, monkeypatch):
+    def shifted(*given, honest=notears.NotearsLinear.fit):
+        model = honest(*given)
+        return replace(model, mean=model.mean + model.scale, intercept=model.intercept + model.weights.sum())
+
+    with monkeypatch.context() as cheating:
+        cheating.setattr(notears.NotearsLinear, "fit", shifted)
+        whybt.backtest(data=small_file, overrides=QUICK, start="2021-10", out=tmp_path)
+    assert whybt.verify(tmp_path, refit=True)["mismatches"][0]["field"].startswith(
+        "state, refitted.signal.model.mean"
+    )
 
 
 def test_a_model_that_was_trained_past_its_first_decision_is_caught(small_run, tmp_path):
@@ -82,6 +97,11 @@ def test_a_users_own_code_is_reported_as_not_recomputed(small_file, tmp_path, cl
     assert all(
         each in finished.out for each in ("Verified in part", "were not recomputed", "'mine' was not run")
     )
+    with forged(tmp_path / "run/ledger.sqlite", tmp_path, rebuild=True) as database:
+        database.execute(
+            "UPDATE explanations SET content = json_set(content, '$.note', 'Moon') WHERE name = 'edges'"
+        )
+    assert whybt.verify(tmp_path)["mismatches"][0]["field"] == "edges.note"
     assert whybt.verify("run", provider=Windowed(), refit=True)["not_recomputed"] == [
         "The explainer 'mine' was not run again."
     ]
@@ -106,3 +126,10 @@ def test_a_newer_format_is_refused(small_run, tmp_path, cli):
         database.execute("UPDATE alembic_version SET version_num = '9999'")
     finished = cli("verify", ".")
     assert (finished.code, "from a newer whybt" in finished.err) == (2, True)
+
+
+@pytest.mark.parametrize("change", ["seq = NULL", "seq = 'x'", "price = 'x'", "filled_at = 'x'", "side = x'00'"])
+def test_nonsense_in_a_row_is_a_mismatch(change, small_run, tmp_path, cli):
+    with forged(small_run.ledger.store.path, tmp_path, rebuild=False) as database:
+        database.execute(f"UPDATE fills SET {change} WHERE id = 2")
+    assert cli("verify", ".")[0] == cli("verify", ".", "--json")[0] == 1

@@ -104,6 +104,8 @@ class GuestAudit(Audit):
             outcome.filled_at >= order.decided_at,
             f"{iso(order.decided_at)} or later",
         )
+        latest = self._candles.last_close_time + self._candles.timeframe
+        require("filled_at", iso(outcome.filled_at), outcome.filled_at <= latest, f"{iso(latest)} or earlier")
         booked = outcome._replace(id=group.last_fill_id + 1, side=order.side, value=value, cash_after=cash)
         same_record(outcome, booked._replace(fee_currency=order.symbol.split("/")[1], other_fees=Decimal(0)))
         self._on_trust["fills of the user's own strategy and broker"] += 1

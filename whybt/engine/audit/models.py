@@ -13,15 +13,22 @@ from whybt.engine.audit.mismatch import TOLERANCES, MismatchError, equal, requir
 from whybt.engine.journal import Explanations, state_hash, trained_on
 from whybt.engine.plan import signals_of
 from whybt.engine.recall import Recall
+from whybt.explainers.attributions import summed
+from whybt.explainers.edges import edges_of
 from whybt.explainers.hooks import Case
 from whybt.jsontext import compact_json
 from whybt.ledger.records import Decision, Explanation, Fill, ModelState, Order, Record, StoredModel
 from whybt.market.spans import Span
 from whybt.market.times import iso
 from whybt.plugins import NeedsCodeError
+from whybt.signals.catalogue import Feature
+from whybt.signals.catalogue.feature import SUMS
 from whybt.signals.panel import Models
+from whybt.signals.settings import OwnSettings
 from whybt.strategies.policy import Signal
 
+_MAY_NOT_LEARN = ("buy_and_hold", "persistence", "combined", "object")
+_LONGEST_NAME = 100
 _ALWAYS = ("shap", "what_if", "edges")
 
 
@@ -35,7 +42,7 @@ class ModelAudit:
         self._stored: dict[int, StoredModel] = {}
         self._models: dict[int, Models | None] = {}
         self._signals: dict[int, Signal] = {}
-        self._slack = 0.0
+        self._slack, self.refitted = 0.0, 0
         self._decisions: defaultdict[int | None, list[Decision]] = defaultdict(list)
         self._told = {(each.decided_at, each.name): each for each in records if isinstance(each, Explanation)}
         self._expected: dict[int, dict[str, Any]] = {}
@@ -75,7 +82,7 @@ class ModelAudit:
             self._signals = dict(zip(self.candles.close_time[rows].tolist(), found, strict=True))
             self._slack = TOLERANCES["scores"] * max(abs(each.score) for each in found)
             if self._refit:
-                self._check_refit(stored, np.array([each.score for each in found]))
+                self._check_refit(stored, models, np.array([each.score for each in found]))
 
     def signal(self, decision: Decision, close_time: int, *, may_be_late: bool) -> Signal:
         """The signal on the candle that closed then. It has the stored score, once that is found right."""
@@ -103,10 +110,8 @@ class ModelAudit:
         if (expected := self._explained(decision).get(stored.name)) is None:
             if stored.name not in _ALWAYS:
                 self._skipped.add(f"The explainer {stored.name!r} was not run again.")
-            elif stored.name == "shap" and stored.content:
-                told = json.loads(stored.content)
-                parts = [told["base_value"], *told["values"].values()]
-                equal("shap: its sum", float(sum(parts)), decision.score, slack=1e-9 * max(map(abs, parts)))
+            elif stored.content:
+                self._check_without_code(stored.name, json.loads(stored.content), decision)
         elif stored.content != expected.content:
             equal("error", stored.error, expected.error)
             _same_explanation(
@@ -121,6 +126,22 @@ class ModelAudit:
             if (decision.decided_at, name) not in self._told:
                 raise MismatchError(f"explanations.{name}", "nothing", "an explanation", decision)
 
+    def _check_without_code(self, name: str, told: Any, decision: Decision) -> None:
+        if name == "edges":
+            equal("edges", told, edges_of(self._config.filter, _edges(self._stored[decision.model_id or 0])))
+        elif name == "shap":
+            parts = [told["base_value"], *told["values"].values()]
+            slack = TOLERANCES["explanations"] * sum(map(abs, parts))
+            equal("shap: its sum", float(sum(parts)), decision.score, slack=slack)
+            for level, key in SUMS.items():
+                equal(f"shap.{key}", told[key], summed(told["values"], self._described, level), slack=slack)
+        else:
+            equal("what_if.close", told["close"], decision.close)
+
+    @cached_property
+    def _described(self) -> dict[str, Feature]:
+        return self._recall.ledger.features()
+
     def _check_spans(self, stored: StoredModel, horizon: int) -> None:
         first, schedule, timeframe = (
             self._decisions[stored.id][0].decided_at,
@@ -134,7 +155,9 @@ class ModelAudit:
             f"no later than its first decision, {iso(first)}",
         )
         equal("trained_from", iso(stored.trained_from), iso(schedule.window(stored.trained_until).start))
-        if stored.rows:
+        settings = self._config.model
+        learns = settings.provider not in _MAY_NOT_LEARN and not isinstance(settings, OwnSettings)
+        if stored.rows or (learns and not getattr(settings, "trained_until", None)):
             equal(
                 "rows", stored.rows, len(self.candles[self.candles.settled_in(trained_on(stored), horizon)])
             )
@@ -149,22 +172,25 @@ class ModelAudit:
             )
             equal("decides_from", iso(stored.decides_from), iso(period.start + delay))
 
-    def _check_facts(self, stored: StoredModel, models: Models) -> None:
+    def _check_facts(
+        self, stored: StoredModel, models: Models, tolerance: float = TOLERANCES["scores"]
+    ) -> None:
         details, signal = json.loads(stored.details), models.signal
-        equal("edges", _edges(stored), models.edges)
+        equal("edges", _edges(stored), models.edges, tolerance, 1e-12)
         known = {**signal.model.details(), "unit": signal.unit, "horizon": signal.horizon}
         known |= {"graph": models.graph.model.details()} if models.graph else {}
         for key, value in json.loads(compact_json(known)).items():
             # Only a model that keeps a fact among its numbers can confirm it.
             if not isinstance(value, list | dict) or key == "graph":
-                equal(f"details.{key}", details.get(key), value)
+                equal(f"details.{key}", details.get(key), value, tolerance)
 
-    def _check_refit(self, stored: StoredModel, scores: Floats) -> None:
+    def _check_refit(self, stored: StoredModel, models: Models, scores: Floats) -> None:
         try:
             fit = self._recall.refit(stored)
         except NeedsCodeError as error:
             self._skipped.add(f"The models were not fitted again. {error}")
             return
+        equal("rows, refitted", stored.rows, fit.rows)
         signal, rows = fit.models.signal, self._rows(stored)
         again = signal.score(self._recall.table.inputs(signal.layout, rows))
         tolerance, worst = TOLERANCES["refitted_scores"], int(np.abs(again - scores).argmax())
@@ -176,7 +202,10 @@ class ModelAudit:
             0,
             tolerance * np.abs(scores).max(),
         )
-        equal("edges, refitted", _edges(stored), fit.models.edges, tolerance)
+        ours, theirs = (json.loads(compact_json(each.state())) for each in (models, fit.models))
+        equal("state, refitted", _numbers(ours), _numbers(theirs), tolerance, 1e-9)
+        self._check_facts(stored, fit.models, tolerance)
+        self.refitted += 1
 
     def _rows(self, stored: StoredModel) -> slice:
         first, last = (self.candles.closed_by(self._decisions[stored.id][end].decided_at) for end in (0, -1))
@@ -221,6 +250,15 @@ class ModelAudit:
 @lru_cache(maxsize=16)
 def _edges(stored: StoredModel) -> Any:
     return json.loads(stored.edges)
+
+
+def _numbers(state: Any) -> Any:
+    """A state without its packed bytes, which need not repeat. The scores stand for those."""
+    if isinstance(state, dict):
+        return {key: _numbers(each) for key, each in state.items()}
+    if isinstance(state, list):
+        return list(map(_numbers, state))
+    return None if isinstance(state, str) and len(state) > _LONGEST_NAME else state
 
 
 def _same_explanation(name: str, stored: Any, expected: Any) -> None:

@@ -1,4 +1,4 @@
-"""Checks the trading of a paper run."""
+"""Checks the trading of a paper run or a rehearsal."""
 
 import json
 from decimal import Decimal, localcontext
@@ -16,10 +16,13 @@ from whybt.ledger.records import (
     StoredModel,
     Unfilled,
 )
-from whybt.market.costs import EXACT, as_decimal
-from whybt.market.times import iso
+from whybt.market.costs import EXACT, Costs, as_decimal
+from whybt.market.times import MINUTE, iso
 
-_CLOSE = Decimal("1e-6")
+# Exchanges round each trade to eight places.
+_CLOSE, _ROUNDING = Decimal("1e-6"), Decimal("3e-8")
+# The most that a preflight check lets through.
+_CLOCK_SKEW = 10 * MINUTE
 
 
 class PaperAudit(ReplayAudit):
@@ -28,7 +31,7 @@ class PaperAudit(ReplayAudit):
     # What the venue or the clock did. The ledger is the only witness.
     _OBSTACLES = ("stale_data", "price_gap", "missed", "unresolved_order")
     _acted: Decision | None = None
-    _bought = _settled_by_hand = False
+    _bought = _settled_by_hand = _started = False
 
     def check(self, record: Record) -> None:
         super().check(record)
@@ -41,6 +44,7 @@ class PaperAudit(ReplayAudit):
 
     def _decision(self, decision: Decision) -> None:
         self._settled()
+        require("events", "nothing", self._started, "the start of the live run, before its first decision")
         upcoming = self._times[self._decided : self._decided + 1]
         last = self._state.decision
         flattens = self._state.guards.flattening and last and decision.decided_at > last.decided_at
@@ -80,19 +84,14 @@ class PaperAudit(ReplayAudit):
             )
         equal("decided_at", order.decided_at, due.decided_at)
         equal("side", order.side, due.action)
-        name, most = (
-            ("spend", EXACT.multiply(wallet.cash, as_decimal(due.share)))
-            if due.share
-            else ("quantity", wallet.position)
-        )
-        amount = getattr(order, name)
-        require(name, amount, amount is not None and 0 < amount <= most, f"at most {most}")
         same_record(order, order._replace(kind="market", price=None, parent_id=None))
-        require(
-            "quantity",
-            order.quantity,
-            None in (order.quantity, order.spend),
-            "a quantity or an amount to spend",
+        require("client_id", order.client_id, order.client_id, "the id that every live order has")
+        quantity, spend = wallet.amounts(order.side, due.close, due.share or 1.0)
+        name, unused = ("spend", "quantity") if due.share else ("quantity", "spend")
+        equal(unused, getattr(order, unused), None)
+        most = EXACT.multiply(wallet.cash, as_decimal(due.share)) if due.share else wallet.position
+        self._check_size(
+            name, getattr(order, name), spend or quantity or most, most, "orders that the venue's limits cut"
         )
         self._due = None
 
@@ -101,46 +100,58 @@ class PaperAudit(ReplayAudit):
         if isinstance(outcome, Unfilled):
             self._on_trust["orders that the venue did not fill"] += 1
             return
-        fill, ordered = outcome, order.spend or order.quantity or 0
-        execution = Execution(fill.price, fill.quantity, fill.value, fill.fee)
-        expected = self._wallet.fill(order, fill.filled_at, execution)
+        fill, ordered = outcome, order.spend or order.quantity or Decimal(0)
+        expected = self._wallet.fill(
+            order, fill.filled_at, Execution(fill.price, fill.quantity, fill.value, fill.fee)
+        )
         same_record(fill, expected._replace(other_fees=fill.other_fees, receipt=fill.receipt))
-        name, given, received = (
-            ("value", fill.value, fill.quantity) if order.spend else ("quantity", fill.quantity, fill.value)
-        )
-        require(name, given, 0 < given <= ordered, f"at most the {ordered} that was ordered")
         with localcontext(EXACT):
-            price = fill.value / fill.quantity
-            require(
-                "price",
-                fill.price,
-                abs(fill.price - price) <= _CLOSE * price + Decimal("1e-18"),
-                f"value over quantity, {price:.12g}",
-            )
-            self._check_fees(fill, received)
-        earliest = order.decided_at - self._candles.timeframe
-        require(
-            "filled_at",
-            iso(fill.filled_at),
-            fill.filled_at > earliest,
-            f"after its decision at {iso(order.decided_at)}",
-        )
-        self._on_trust["fills at the venue's price and time"] += 1
+            # A buy of whole lots leaves some of its amount unspent.
+            whole = ordered - self._wallet.rules.lot_step * fill.price if order.spend else ordered
+            name = "value" if order.spend else "quantity"
+            self._check_size(name, getattr(fill, name), whole, ordered, "orders that filled in part")
+            _near("price", fill.price, fill.value / fill.quantity)
+            self._check_fees(fill, fill.quantity if order.spend else fill.value)
+            self._check_price(fill)
+        in_order = fill.filled_at > order.decided_at - _CLOCK_SKEW
+        require("filled_at", iso(fill.filled_at), in_order, f"after its decision at {iso(order.decided_at)}")
         self._bought = fill.side == "buy"
+
+    def _check_size(
+        self, name: str, amount: Decimal | None, usual: Decimal, most: Decimal, smaller: str
+    ) -> None:
+        require(name, amount, amount is not None and 0 < amount <= most, f"at most {most}")
+        if amount and 100 * amount < 99 * usual:
+            self._fell_short(name, amount, usual, smaller)
+
+    def _fell_short(self, name: str, amount: Decimal, usual: Decimal, what: str) -> None:
+        self._on_trust[what] += 1
+
+    def _check_price(self, fill: Fill) -> None:
+        self._on_trust["fills at the venue's price, time and fee"] += 1
 
     def _check_fees(self, fill: Fill, received: Decimal) -> None:
         fees = json.loads(fill.receipt)["fees"] if fill.receipt else {}
         if fill.receipt:
             equal("fee", fill.fee, Decimal(fees.pop(fill.fee_currency, 0)))
-        elif self._state.config.paper.venue == "simulated" and not self._settled_by_hand:
-            fee = received * as_decimal(self._wallet.account.fee)
-            require("fee", fill.fee, abs(fill.fee - fee) <= _CLOSE * fee + Decimal("1e-18"), f"{fee:.12g}")
-        if not any(map(Decimal, fees.values())):
+        for name, fee, of in (("fee", fill.fee, received), ("other_fees", fill.other_fees, fill.value)):
+            require(name, fee, 0 <= fee < of, f"from 0 to {of}")
+        if self._own_venue or not any(map(Decimal, fees.values())):
             equal("other_fees", fill.other_fees, Decimal(0))
+        if self._own_venue and not self._settled_by_hand:
+            _near("fee", fill.fee, received * as_decimal(self._wallet.account.fee))
+
+    @property
+    def _own_venue(self) -> bool:
+        """Whether whybt itself filled the orders, at the configured fee."""
+        return self._state.config.paper.venue == "simulated"
 
     def _incident(self, record: Restatement | Event) -> None:
         if isinstance(record, Event):
-            self._late |= record.kind == "late_fit"
+            self._started |= record.kind == "started"
+            if record.kind == "late_fit":
+                self._late = True
+                self._on_trust["fits that were late or failed, so that an older model went on"] += 1
             self._settled_by_hand = record.kind == "settle"
             return
         wallet = self._wallet
@@ -160,3 +171,39 @@ class PaperAudit(ReplayAudit):
         equal("written_off", record.written_off, lost)
         require("written_off", record.written_off, lost >= 0, "a loss or nothing")
         self._on_trust["restatements of the balances"] += 1
+
+
+class RehearsalAudit(PaperAudit):
+    """The exchange was whybt's own, so its prices, sizes and fees are checked too."""
+
+    _own_venue = True
+
+    def _incident(self, record: Restatement | Event) -> None:
+        require(
+            "kind",
+            "late_fit",
+            getattr(record, "kind", None) != "late_fit",
+            "none: a rehearsal waits for each fit",
+        )
+        super()._incident(record)
+
+    def _fell_short(self, name: str, amount: Decimal, usual: Decimal, what: str) -> None:
+        raise MismatchError(name, amount, usual)
+
+    def _check_price(self, fill: Fill) -> None:
+        row, account = self._candles.closed_by(fill.filled_at), self._wallet.account
+        # A run that stopped after its order has yet to store the candle in which that filled.
+        if row < len(self._candles):
+            costs = Costs(as_decimal(account.fee), as_decimal(account.slippage))
+            _near(
+                "value",
+                fill.value,
+                fill.quantity * costs.fill_price(fill.side, as_decimal(self._candles.open[row])),
+            )
+        else:
+            super()._check_price(fill)
+
+
+def _near(name: str, stored: Decimal, expected: Decimal) -> None:
+    room = _CLOSE * expected + (Decimal("1e-18") if name == "price" else _ROUNDING)
+    require(name, stored, abs(stored - expected) <= room, f"{expected:.12g}")

@@ -1,6 +1,5 @@
 """Checks a ledger's hash chain, and then performs its run again record by record."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -12,9 +11,10 @@ import numpy as np
 
 from whybt.brokers.wallet import Group
 from whybt.engine.audit.guest import GuestAudit
+from whybt.engine.audit.market import check_market
 from whybt.engine.audit.mismatch import TOLERANCES, MismatchError, equal, require, same_record
 from whybt.engine.audit.models import ModelAudit
-from whybt.engine.audit.paper import PaperAudit
+from whybt.engine.audit.paper import PaperAudit, RehearsalAudit
 from whybt.engine.audit.trading import Audit, ReplayAudit
 from whybt.engine.history import Progress
 from whybt.engine.journal import tally
@@ -36,14 +36,14 @@ from whybt.ledger.records import (
 )
 from whybt.ledger.schema import PAYLOAD_VERSION, TABLES, from_stored
 from whybt.market.costs import plain
-from whybt.market.times import iso, timeframe_name
+from whybt.market.times import iso
 from whybt.plugins import MissingExtraError
 
 _AUDITS: dict[str, type[Audit]] = {
     "replay": ReplayAudit,
     "plugin": GuestAudit,
     "paper": PaperAudit,
-    "rehearsal": PaperAudit,
+    "rehearsal": RehearsalAudit,
 }
 _PROGRESS_STEP = 1024
 
@@ -58,6 +58,11 @@ class _Chain:
     records: list[tuple[int, Record]] = field(default_factory=list)
     candles: Counter[str] = field(default_factory=Counter)
     mismatches: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def ended(self) -> bool:
+        last = self.records[-1][1] if self.records else None
+        return isinstance(last, Event) and last.kind in ("stopped", "finished")
 
 
 def verify(
@@ -82,11 +87,13 @@ def verify(
         "head": chain.head,
         "records": chain.length,
         "kept_head_covers": chain.kept_at,
-        "refitted": refit,
+        "ended": chain.ended,
+        "refitted": performance.refitted,
         "counts": {
             "candles": chain.candles.total(),
             **{name: counts[name] for name in ("models", "decisions", "orders", "fills", "explanations")},
         },
+        "complete": not performance.skipped,
         "not_recomputed": sorted(performance.skipped),
         "taken_as_stored": dict(performance.on_trust),
         "tolerances": TOLERANCES,
@@ -124,6 +131,10 @@ class _Performance:
         self.skipped, self.on_trust, self._group = set[str](), Counter[str](), Group()
         self._symbols: dict[str, tuple[Audit, ModelAudit]] = {}
         self._tallied: dict[str, int] = {}
+
+    @property
+    def refitted(self) -> int:
+        return sum(models.refitted for _, models in self._symbols.values())
 
     def run(self, chain: _Chain, progress: Progress) -> list[dict[str, Any]]:
         """The first mismatch, if there is one."""
@@ -164,24 +175,7 @@ class _Performance:
 
     def _open(self, market: Market, chain: _Chain) -> None:
         recall = self._recall(self._ledger.of(market.symbol))
-        data, candles = recall.config.data, recall.table.candles
-        equal("symbol", market.symbol, data.symbol)
-        equal("timeframe", timeframe_name(market.timeframe), data.timeframe)
-        for each in json.loads(market.features):
-            require(
-                "features",
-                each["name"],
-                each["own"] or each["name"] in recall.table.features.names,
-                "one of the catalogue's",
-            )
-        if self._ledger.header.mode == "replay":
-            last = min(market.trades_until or 0, candles.last_close_time)
-            require(
-                "trades_until",
-                market.trades_until,
-                last == candles.last_close_time,
-                "no earlier than the last close",
-            )
+        check_market(recall)
         records = [each for _, each in chain.records if getattr(each, "symbol", None) == market.symbol]
         models, state = (
             ModelAudit(recall, records, self.skipped, refit=self._refit),
@@ -216,7 +210,6 @@ class _Performance:
                 equal("tallies.candles", counted, chain.candles[symbol])
 
     def _finish(self, last: Record | None, chain: _Chain) -> None:
-        ended = isinstance(last, Event) and last.kind in ("stopped", "finished")
         if self._ledger.header.mode in ("replay", "plugin"):
             require(
                 "events",
@@ -228,7 +221,7 @@ class _Performance:
         for audit, models in self._symbols.values():
             audit.finish()
             # A run that is still going may not have explained its newest trade yet.
-            for decision in list(models.traded.values())[: None if ended else -1]:
+            for decision in list(models.traded.values())[: None if chain.ended else -1]:
                 models.check_explained(decision)
 
 
