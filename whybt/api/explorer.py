@@ -35,4 +35,4 @@ def serve(run: Run | RunLocation, *, port: int = 0) -> LivePage:
 def _document(run: Run, progress: Progress = no_progress) -> Document:
     markets = run.ledger.markets
     symbols = [run.of(each.symbol) for each in markets] if len(markets) > 1 else [run]
-    return Document(run.ledger, [each.recall for each in symbols], progress)
+    return Document(run.ledger, lambda: [each.recall for each in symbols], progress)

@@ -34,7 +34,7 @@ class Account:
         """The value is the trading's: less fees paid in other assets, and without a venue's write-offs."""
         steps, fees, trades, round_trips = [(0, cash, 0.0, False, 0.0)], 0.0, 0, 0
         for change in changes:
-            _, _, _, was_long, outside = steps[-1]
+            _, _, held, was_long, outside = steps[-1]
             if isinstance(change, Fill):
                 # whybt's own sales are of everything, and what they leave is dust.
                 time, long = (
@@ -44,7 +44,8 @@ class Account:
                 in_base = change.fee_currency == change.symbol.split("/")[0]
                 outside += float(change.other_fees)
                 fees += float(change.fee) * (float(change.price) if in_base else 1) + float(change.other_fees)
-                trades, round_trips = trades + 1, round_trips + (not long)
+                ended = not long or held * float(change.position_after) < 0
+                trades, round_trips = trades + 1, round_trips + ended
             else:
                 time, long = change.at, was_long and change.position_after > 0
                 outside -= float(change.written_off)

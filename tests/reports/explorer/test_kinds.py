@@ -126,6 +126,8 @@ class Brackets(bt.Strategy):
         close = self.data.close[0]
         if not self.position and not self.broker.get_orders_open() and (self.signal[0] > 0 or len(self) == 5):
             self.buy_bracket(size=10, price=close, stopprice=0.97 * close, limitprice=1.03 * close)
+            if len(self) == 5:
+                self.buy(size=10**6)
 
 
 def test_a_users_own_cerebro_with_brackets_and_partial_fills(opened, tmp_path):
@@ -138,13 +140,15 @@ def test_a_users_own_cerebro_with_brackets_and_partial_fills(opened, tmp_path):
     run = cerebro.run()[0].analyzers.recorder.run
     tab, trades = opened(run.report()), run.trades()
     assert "not your strategy's rules" in tab.visit_everything()["overview"]
+    tab.go("view=trades").page.click("#list-untraded")
+    assert tab.log()[0][-1] == "order not filled: rejected"
     assert trades.model.iloc[0] is None
     assert trades.order_id.duplicated().any()
     exits = trades[trades.model.notna() & trades.parent_order_id.notna()]
     for trade in (trades.iloc[0], exits.iloc[0]):
         assert_shows_the_ledgers_trade(tab.go(f"trade={trade.id}"), run, int(trade.id))
         orders = run.ledger.read(Order, decided_at=trade.decided_at.value // 10**6)
-        assert tab.page.locator(".order").count() == len(orders) == 3
+        assert tab.page.locator(".order").count() == len(orders) >= 3
         assert tab.page.locator(".order tbody tr").count() == (trades.decided_at == trade.decided_at).sum()
 
 

@@ -54,12 +54,17 @@ def test_the_page_follows_a_paper_run_from_before_its_first_decision(opened, tmp
             run = stage.run_until(candle(12, 1))
             tab.page.click("#view-trades")
             expect(tab.page.locator("#list-trades")).to_have_text(f"Trades ({len(run.trades())})")
-            tab.go("trade=1").page.fill("#search", "buy")
+            tab.go("trade=1").page.click("#json")
+            tab.page.click("#group-2")
+            features = tab.steps("features")
+            tab.page.fill("#search", "buy")
 
             before, run = len(run.trades()), stage.run_until(candle(30, 1))
             assert len(run.trades()) > before
             expect(tab.page.locator("#list-trades")).to_have_text(f"Trades ({len(run.trades())})")
             expect(tab.shows(1).page.locator("#search")).to_be_focused()
+            assert tab.steps("features") == features
+            assert tab.page.locator("pre").is_visible()
             assert {row[2] for row in tab.log()} == {"buy"}
             assert_shows_the_ledgers_trade(tab.go(f"trade={before + 1}"), run, before + 1)
             shown = tab.go("view=overview").text("[data-tile='Value, USDT'] strong")
@@ -89,10 +94,16 @@ def test_the_page_tells_of_a_bot_that_has_fallen_silent(opened, tmp_path, monkey
         tab.page.close()
 
 
-def test_a_rehearsals_report(opened, tmp_path):
-    data = as_frame(random_candles(seed=1, count=1000, reversal=0.2))
+def test_a_rehearsal_of_two_symbols(opened, tmp_path):
+    data = {
+        f"{base}/USDT": as_frame(random_candles(seed, 1000, reversal=0.2)) for seed, base in enumerate("AB")
+    }
     run = whybt.paper(rehearse=data, start="2021-06-01", end="2021-06-03", overrides=ACTIVE, out=tmp_path)
     tab = opened(run.report())
+    positions = {row[0]: number(row[2]) for row in tab.rows("[data-card=status] tbody tr")}
+    assert positions == pytest.approx(
+        {name: each["position"] for name, each in run.status()["symbols"].items()}, rel=1e-5
+    )
     assert "Rehearsal run: finished" in tab.visit_everything()["overview"]
     assert_shows_the_ledgers_trade(tab.go("trade=1"), run, 1)
     assert run.explain(1).entry["client_id"] in tab.text("[data-card=orders]")

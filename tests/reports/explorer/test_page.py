@@ -1,6 +1,9 @@
 """The report of a run of the default strategy, used with the mouse and the keyboard."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -88,7 +91,13 @@ def test_it_works_by_keyboard_alone(opened, run, report):
     keyboard.press("j")
     tab.shows(2)
     keyboard.press("/")
-    keyboard.press("Tab")
+    keyboard.type("sell")
+    keyboard.press("Enter")
+    keyboard.press("j")
+    tab.shows(4)
+    keyboard.press("k")
+    tab.shows(2).page.fill("#search", "")
+    keyboard.press("Escape")
     for key, trade_id in (
         ("ArrowDown", 3),
         ("End", count),
@@ -178,3 +187,23 @@ def test_the_command_writes_the_report_and_spares_other_files(cli, run, tmp_path
         assert cause in refused.err
     assert (tmp_path / "mine.html").read_text() == "mine"
     assert "no run at" in cli("report", "absent").err
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE fills SET price = '1' WHERE id = 1",
+        "UPDATE markets SET settings = '{'",
+        "UPDATE explanations SET content = x'ff'",
+        "DELETE FROM orders WHERE id = 2",
+    ],
+)
+def test_a_changed_ledger_gets_no_report(cli, run, tmp_path, damage):
+    with closing(sqlite3.connect(shutil.copy(run.ledger.store.path, tmp_path))) as database, database:
+        for [trigger] in database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+            database.execute(f"DROP TRIGGER {trigger}")
+        database.execute(damage)
+    refused = cli("report", tmp_path)
+    assert refused.code == 2
+    assert "hash chain breaks" in refused.err
+    assert not (tmp_path / "report.html").exists()

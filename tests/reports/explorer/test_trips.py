@@ -4,8 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
+from tests.markets import candles_at
 from whybt.ledger.entries import trade_entries
+from whybt.ledger.records import Fill
 from whybt.reports.explorer.trips import round_trips, winners_and_losers
+from whybt.research.account import Account
 
 
 def fills(steps):
@@ -36,6 +39,14 @@ def test_trips_add_up_to_the_cash_that_was_made(steps):
     assert sum(each.profit for each in round_trips(list(fills(steps)), any_orders=True)) == pytest.approx(
         made
     )
+
+
+@given(st.lists(st.tuples(st.integers(-3, 3).filter(bool), st.just(100))))
+def test_the_account_counts_the_same_trips(steps):
+    trades = list(fills(steps))
+    records = [Fill(id=0, order_id=0, filled_at=0, cash_after=0, **each) for each in trades]
+    account = Account.after(candles_at([100]), 1000, records, any_orders=True)
+    assert account.round_trips == len(list(round_trips(trades, any_orders=True)))
 
 
 def test_a_runs_trips_compound_to_its_cash_and_are_compared_as_welch_does(small_run):

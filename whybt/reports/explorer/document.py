@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
@@ -14,9 +15,11 @@ from whybt.engine.paper.status import status
 from whybt.engine.recall import Recall
 from whybt.errors import InputError
 from whybt.jsontext import compact_json
+from whybt.ledger.chain import GENESIS, link
 from whybt.ledger.location import LEDGER_FILE
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Event, StoredModel
+from whybt.ledger.schema import TABLES
 from whybt.market.clock import now
 from whybt.market.times import iso, timeframe_name
 from whybt.reports.explorer.drivers import drivers
@@ -32,10 +35,13 @@ _MOST_EVENTS = 500
 
 
 class Document:
-    """A run as it was at `head`. `recalls` has one for each of the ledger's symbols."""
+    """A run as it was at `head`. `recalls_of` gives one for each symbol, once the chain has proved sound."""
 
-    def __init__(self, ledger: Ledger, recalls: Sequence[Recall], progress: Progress = no_progress) -> None:
-        self.ledger, self.head, self._progress = ledger, ledger.head(), progress
+    def __init__(
+        self, ledger: Ledger, recalls_of: Callable[[], Sequence[Recall]], progress: Progress = no_progress
+    ) -> None:
+        self.ledger, self.head, self._progress = ledger, _checked_head(ledger), progress
+        recalls = recalls_of()
         self._symbols, self._packed = list(map(Trading, recalls)), dict[str, bytes]()
         self._makers: dict[str, Callable[[], object]] = {"run": self._run}
         if len(recalls) > 1:
@@ -131,6 +137,20 @@ class Document:
 
 def paper_status(ledger: Ledger) -> dict[str, Any] | None:
     return status(ledger) if ledger.header.mode in ("paper", "rehearsal") else None
+
+
+def _checked_head(ledger: Ledger) -> str:
+    """A changed ledger still holds its old head, and a page that showed both would vouch for the change."""
+    head = GENESIS
+    for seq, payload_version, digest, kind, values in ledger.links():
+        with suppress(TypeError, ValueError):
+            head = link(head, TABLES[kind].name, payload_version, values)
+        if head != digest:
+            raise InputError(
+                f"The run at {ledger.store} was changed or damaged: its hash chain breaks at record {seq}. "
+                "whybt verify says how."
+            )
+    return head
 
 
 def _graph(recall: Recall, model: StoredModel) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import re
 import sys
 import threading
+import traceback
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -129,6 +130,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self.server.answer(self.path.partition("?")[0])
         except InputError as error:
             return HTTPStatus.SERVICE_UNAVAILABLE, _TEXT, str(error).encode(errors="replace")
+        except Exception as error:  # Without an answer, the page would blame the connection.
+            traceback.print_exc()
+            return HTTPStatus.INTERNAL_SERVER_ERROR, _TEXT, f"The server failed: {error!a}".encode()
 
     def log_message(self, format: str, *args: Any) -> None:
         """An open page asks every two seconds, which would fill the terminal."""

@@ -122,24 +122,25 @@ class Trading:
             signal = (
                 Thresholds(**model["thresholds"]).direction(score) if model and score is not None else None
             )
-            if orders:
-                if any(order["fills"] for order in orders):
-                    continue
-                cause = orders[-1]["outcome"]
-                reason = f"order {'pending' if cause == 'pending' else f'not filled: {cause}'}"
+            if unfilled := [order for order in orders if _fell_through(order)]:
+                side, cause = unfilled[0]["side"], unfilled[0]["outcome"]
+                causes = ", ".join(dict.fromkeys(order["outcome"] for order in unfilled))
+                reason = f"{f'{len(unfilled)} orders' if unfilled[1:] else 'order'} not filled: {causes}"
+                decision = decision._replace(action=side)
             elif decision.action != "hold":
-                continue  # A running bot has yet to store the order.
+                continue
             else:
                 before = bisect_right(fill_times, at, key=lambda fill: fill[0])
                 if signal != ("down" if before and fill_times[before - 1][2] else "up"):
                     continue
                 if self.own_strategy and (decision.filter_open or signal == "down"):
                     continue
+                side = "buy" if signal == "up" else "sell"
                 cause, reason = None, "filter_closed" if self.own_strategy else decision.reason
             entry = decision._asdict() | {"model": model, "signal": signal, "unfilled": cause}
             yield {
                 "at": at,
-                "side": decision.action if orders else "buy" if signal == "up" else "sell",
+                "side": side,
                 "price": decision.close,
                 "score": score,
                 "signal": story.strength(entry),
@@ -178,6 +179,11 @@ class Trading:
     @cached_property
     def _model_ids(self) -> dict[object, int]:
         return {_identity(model_entry(model)): number for number, model in self.models.items()}
+
+
+def _fell_through(order: dict[str, Any]) -> bool:
+    """A bracket cancels its spare exit by design."""
+    return not order["fills"] and not (order["parent_id"] and order["outcome"] == "cancelled")
 
 
 def _identity(model: Entry | None) -> object:

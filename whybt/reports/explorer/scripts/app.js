@@ -31,6 +31,13 @@ function drawTop({view, place}) {
     html("span.chip", null, MODES[run.mode]), LIVE && html("span.chip.live"));
 }
 
+// Gives the focus to the element that has taken the place of `lost`, unless the reader has put it elsewhere.
+function refocus(lost) {
+  const heir = document.activeElement === document.body && lost.id && document.getElementById(lost.id);
+  if (heir) heir.focus({preventScroll: true});
+  if (heir && lost.selectionStart != null) heir.setSelectionRange(lost.selectionStart, lost.selectionEnd);
+}
+
 async function render(refreshing = false) {
   const asked = (latestRoute = route()), key = `${asked.view} ${asked.place}`;
   main.setAttribute("aria-busy", true);
@@ -41,10 +48,9 @@ async function render(refreshing = false) {
     hideTip();
     drawTop(asked);
     put(main, (shown = Object.assign(view, {key}))).scrollTop = scrolled[0] || 0;
-    const again = focused.id && document.getElementById(focused.id);
-    if (again) again.focus({preventScroll: true});
-    if (again && focused.selectionStart != null) again.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+    refocus(focused);
     await shown.show?.(asked.query, refreshing);
+    refocus(focused);
     document.getElementById("explanation")?.scrollTo(0, scrolled[1] || 0);
   } else {
     await shown.show?.(asked.query, false);

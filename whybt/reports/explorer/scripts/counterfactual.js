@@ -36,7 +36,7 @@ function counterfactualSection(found, market, text) {
   const draw = () => put(body, picture(chosen.series)), tools = choice("series", "Series", names, draw);
   const [least, most] = [band.low.at(-1), band.high.at(-1)];
   draw();
-  return card("counterfactual", "The nearest other history", {about: `In ${quote}, by open time`, tools},
+  return card("counterfactual", found.status === "failed" ? "No other signal was found" : "The nearest other history", {about: `In ${quote}, by open time`, tools},
     legend([["actual", "Actual"], ["changed", "Changed"], ["forecast", "Forecast of the close"], found.target_band && ["target", "Target band"]]),
     body,
     ahead.length > 0 && table(["", "Last close", `Forecast close of ${moment(ahead.at(-1))}`, "Signal"], sides.map(side =>

@@ -55,10 +55,11 @@ const facts = rows => html("dl.facts", null, rows.filter(row => row?.[1]).map(([
 const tile = (label, value, detail, kind = "") =>
   html("div.tile", {"data-tile": label}, html("span", null, label), html(`strong.${kind}`, null, value), html("small", null, detail));
 
-// Its content is made when it is first opened.
-function folded(title, content) {
-  const body = html("div");
-  return html("details", null, html("summary", {onclick: () => body.firstChild || put(body, content())}, title), body);
+// Its content is made only when it is open, which is kept as chosen[key].
+function folded(key, title, content) {
+  const body = html("div", null, chosen[key] ? content() : null);
+  const toggle = () => { if ((chosen[key] = !chosen[key])) put(body, content()); };
+  return html("details", {open: chosen[key] ? "" : null}, html("summary", {id: key, onclick: toggle}, title), body);
 }
 
 const legend = items => html("ul.legend", null, items.filter(Boolean).map(([kind, label]) =>

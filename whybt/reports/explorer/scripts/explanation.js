@@ -26,7 +26,7 @@ async function tradeExplanation(market, place, row) {
     graph,
     ordersSection(orders, entry.symbol, entry),
     card("model", "Record", {}, told("Model") && html("p", null, `Model ${told("Model")}`), !graph && note(told("Edges")),
-      folded("Every stored figure, as JSON", () => html("pre", null, JSON.stringify(entry, null, 2)))),
+      folded("json", "Every stored figure, as JSON", () => html("pre", null, JSON.stringify(entry, null, 2)))),
   ];
   const [low, high] = entry.what_if?.close_band ?? [];
   const band = entry.what_if && {from: market.times[decidingCandle(market, Date.parse(entry.decided_at))], low, high};
@@ -44,5 +44,5 @@ async function untradedExplanation(market, place, row, several) {
     row.orders.length > 0 && ordersSection(row.orders, market.symbol),
     model && card("model", "Record", {}, html("p", null, `Model ${model.text}`)),
   ];
-  return {title: "No trade", content};
+  return {title: row.orders.length ? "Not filled" : "No trade", content};
 }

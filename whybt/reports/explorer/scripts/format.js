@@ -6,8 +6,8 @@ const formats = [];
 
 function fixed(value, decimals) {
   const digits = Math.min(decimals, 20);
-  formats[digits] ??= new Intl.NumberFormat("en-US", {minimumFractionDigits: digits, maximumFractionDigits: digits});
-  return formats[digits].format(value || 0);
+  formats[digits] ??= new Intl.NumberFormat("en-US", {minimumFractionDigits: digits, maximumFractionDigits: digits, signDisplay: "negative"});
+  return formats[digits].format(value);
 }
 
 // As in the terminal: at least `digits` significant digits, so that 0.00001234 reads as well as 61,250.00.

@@ -35,7 +35,12 @@ function tradeLog(market, select, listChanged) {
     onscroll: drawRows, onkeydown: keyPressed}, head, body);
   const search = html("input", {id: "search", type: "search", placeholder: "Search: 2024-03 sell", "aria-label": "Search the log",
     value: chosen.search, oninput: () => { chosen.search = search.value; grid.scrollTop = 0; arrange(); },
-    onkeydown: event => { if (event.key === "Enter" && rows.length) select(rows[0]); }});
+    onkeydown(event) {
+      if (!["Enter", "ArrowDown", "Escape"].includes(event.key)) return;
+      event.preventDefault();
+      grid.focus();
+      if (event.key !== "Escape" && rows.length) select(rows[0]);
+    }});
   const lists = {trades: `Trades (${count(market.trades.length)})`, untraded: `Blocked or unfilled (${count(market.untraded.length)})`};
   const picker = choice("list", "Which log", lists, () => { grid.scrollTop = 0; arrange(); listChanged(); });
   let rows = [], columns, selected, drawn = [];

@@ -17,7 +17,7 @@ function recordView(run, place) {
         card("origin", "Origin", {}, facts([["Run", run.name], ["Kind", MODES[run.mode]], ["Market", `${symbol}, ${timeframe}`], ["Candles from", source],
           ["Run made", `${moment(run.created)} UTC`], ["Ledger read", `${moment(run.written)} UTC, by whybt ${run.written_by}`],
           ["Libraries", Object.entries(run.versions).map(each => each.join(" ")).join(", ")], ["Head digest", html("code", null, run.head)]]),
-        caution("This page shows the ledger and does not check it. whybt verify does.")),
+        caution("The hash chain was sound up to this digest. Only a digest kept elsewhere exposes a rewrite of the whole chain, and only whybt verify recomputes the figures.")),
         card("events", "Events", {about: run.event_count > events.length && `The newest ${count(events.length)} of ${count(run.event_count)}`},
           events.length ? table(["Time (UTC)", "Event", "Detail"], events, "<<<") : note("There are none.")),
         card("keys", "Keyboard", {}, facts([["1 to 4", "Go to a view"], ["j, k", "Next and previous trade"], ["/", "Search the log"],

@@ -78,7 +78,8 @@ const rule = (x1, y1, x2, y2, kind) => svg(`line.${kind}`, {x1, y1, x2, y2});
 const box = (x1, y1, x2, y2, kind, settings) => svg(`rect.${kind}`,
   {x: Math.min(x1, x2), y: Math.min(y1, y2), width: Math.abs(x2 - x1), height: Math.abs(y2 - y1), ...settings});
 const polyline = points => points.map(([x, y], at) => `${at ? "L" : "M"}${x.toFixed(1)} ${y.toFixed(1)}`).join("");
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
+// Long names tend to share their start, so more of the end is kept.
+const shortened = (text, most) => (text.length > most ? `${text.slice(0, 3)}…${text.slice(4 - most)}` : text);
 
 const valueAxis = (x, y, format = fixed) => ticks(y, Math.max((y.from - y.to) / 38, 2)).map(tick =>
   [rule(x.from, y(tick[0]), x.to, y(tick[0]), "grid"), label(x.from - 8, y(tick[0]), format(...tick), "end")]);

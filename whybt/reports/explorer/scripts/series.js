@@ -71,7 +71,7 @@ function beeswarm(study, swarm, output, unit, format) {
   const bottom = features.length * rowHeight + 4;
 
   return drawing("The SHAP values of the leading features on training rows", bottom + 36, width => {
-    const x = scale(padded(extent([0], ...values), 0.04), [112, width - 8]), dots = Array(SHADES + 1).fill("");
+    const x = scale(padded(extent([0], ...values), 0.04), [142, width - 8]), dots = Array(SHADES + 1).fill("");
     features.forEach((feature, place) => {
       const inputs = rows.map(row => study.features[feature].inputs[row]), ranked = inputs.filter(each => each != null).sort((one, other) => one - other);
       const piles = new Map(), heights = values[place].map(value => {
@@ -88,7 +88,7 @@ function beeswarm(study, swarm, output, unit, format) {
     return [ticks(x, width / 90).map(tick => [rule(x(tick[0]), 0, x(tick[0]), bottom, tick[0] ? "grid" : "axis"), label(x(tick[0]), bottom + 10, format(...tick), "middle")]),
       label((x.from + x.to) / 2, bottom + 27, `SHAP value, ${unit}`, "middle"),
       features.map((feature, place) => svg("g", withTip(study.features[feature].name, [["Is", study.features[feature].about]]),
-        label(104, (place + 0.5) * rowHeight, shortened(study.features[feature].name, 16), "end", "name"))),
+        label(134, (place + 0.5) * rowHeight, shortened(study.features[feature].name, 21), "end", "name"))),
       dots.map((d, shade) => svg(`path.dots.shade${shade}`, {d, "stroke-width": rows.length > 50 ? 3.6 : 6}))];
   });
 }

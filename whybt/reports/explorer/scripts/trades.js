@@ -38,7 +38,7 @@ async function tradesView(run, place) {
     log.mark(row, !refreshing);
     const {title, content, band} = await (row.id ? tradeExplanation : untradedExplanation)(market, place, row, run.symbols.length > 1);
     if (turn !== latest) return;
-    const focused = head.contains(document.activeElement) && document.activeElement.id;
+    const focused = document.activeElement;
     chart.mark(row, band, asked && !refreshing);
     put(head, html(`span.chip.${row.id ? row.side : ""}`, null, row.id ? row.side : `wanted a ${row.side}`),
       html("h1", {"aria-live": "polite"}, title), html("span.about", null, `${moment(row.time)} UTC`),
@@ -47,7 +47,7 @@ async function tradesView(run, place) {
           html("button", {id: "next", title: "Next (j)", "aria-label": "Next", onclick: () => log.step(1)}, "›"))));
     put(body, content);
     panel.dataset.shows = row.id ?? row.at;
-    if (focused) document.getElementById(focused).focus();
+    refocus(focused);
   }
 
   const keys = {j: () => log.step(1), k: () => log.step(-1), "/": () => document.getElementById("search").focus()};

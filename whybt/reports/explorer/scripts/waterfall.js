@@ -29,7 +29,7 @@ function waterfall(kind, start, steps, end, unit, nameOf, thresholds = []) {
     total(end));
 }
 
-function shapSection({shap, model, score, symbol}, features, driver) {
+function shapSection({id, shap, model, score, symbol}, features, driver) {
   const {unit} = model, {entry: up, exit: down} = model.thresholds, content = html("div");
   const {base, quote} = assets(symbol), units = {base: ` ${base}`, quote: ` ${quote}`, index: ""};
   const limit = value => (value ? scoreText(value, unit) : "0");
@@ -48,7 +48,8 @@ function shapSection({shap, model, score, symbol}, features, driver) {
   function draw(wanted) {
     const groups = largestSteps(shap.groups, "groups"), open = groups.find(step => step.name === wanted) ?? groups[0];
     if (open) open.open = true;
-    const opener = (step) => (step.rest ? step.name : html("button", {"aria-pressed": step === open, onclick() {
+    const opener = (step) => (step.rest ? step.name : html("button", {id: `group-${groups.indexOf(step)}`, "aria-pressed": step === open, onclick() {
+      chosen.group = {id, name: step.name};
       draw(step.name);
       content.querySelector("button[aria-pressed=true]").focus();
     }}, step.name));
@@ -59,6 +60,6 @@ function shapSection({shap, model, score, symbol}, features, driver) {
       waterfall("features", null, largestSteps(Object.fromEntries(members), "features"), {name: "Sum", value: open.value}, unit, inputOf)]);
   }
 
-  draw(driver);
+  draw(chosen.group?.id === id ? chosen.group.name : driver);
   return card("shap", "What moved the score", {about: `SHAP values in ${unitText(unit)}; ${shap.method}. Choose a group for its features.`}, content);
 }

@@ -33,6 +33,6 @@ function weightsCard({months, needed}) {
   const tools = html("div.ramp", null, weightText(-largest), html("i"), weightText(largest));
   const about = "Log-odds for one standard deviation of the source, in each month's first model. A grey cell has no edge.";
   return card("weights", "Edges into the target, by month", {about, tools}, picture,
-    folded("As a table", () => table(["Month", ...names],
+    folded("weights-table", "As a table", () => table(["Month", ...names],
       months.map(({month}, at) => [month, ...names.map(name => (edges[at].has(name) ? weightText(edges[at].get(name)) : ""))]), "<")));
 }
