@@ -7,6 +7,8 @@ import pytest
 import whybt
 from tests.markets import QUICK, as_frame, random_candles
 from tests.runs import rehearsed
+from whybt.brokers.rehearsal.market import Market
+from whybt.brokers.rehearsal.server import RehearsalServer
 
 MARKETS = {
     "ABC/USDT": as_frame(random_candles(seed=1, count=1200, gaps=9, reversal=0.2)),
@@ -101,3 +103,26 @@ def test_the_commands(cli):
 def test_mistakes_are_named(data, overrides, message, tmp_path):
     with pytest.raises(whybt.InputError, match=message):
         whybt.backtest(data=data, overrides=ACTIVE + overrides, out=tmp_path)
+
+
+def test_several_symbols_are_downloaded_checked_and_backtested(cli):
+    series = {symbol: random_candles(seed, count=1200) for seed, symbol in enumerate(MARKETS)}
+    now = series["ABC/USDT"].last_close_time
+    markets = [
+        Market(candles, symbol, whybt.Config().account, lambda: now) for symbol, candles in series.items()
+    ]
+    with RehearsalServer(*markets) as server:
+        Path("two.toml").write_text(
+            f'[data]\nurl = "{server.url}"\nhistory_start = "2021-01"\n[symbols."ABC/USDT"]\n[symbols."XYZ/USDT"]\n'
+        )
+        fetched = json.loads(cli("data", "fetch", "two.toml", "--json").out)["symbols"]
+        assert [each["last_close"] for each in fetched.values()] == [
+            each.close[-1] for each in series.values()
+        ]
+        assert whybt.fetch("two.toml").index.levels[0].tolist() == list(MARKETS)
+        assert [each["passed"] for each in whybt.preflight("two.toml") if each["name"] != "clock"] == [
+            True
+        ] * 6
+        assert list(
+            whybt.backtest("two.toml", overrides=ACTIVE, start="2021-07").summary()["symbols"]
+        ) == list(MARKETS)

@@ -34,7 +34,7 @@ def test_a_backtest_is_the_same_as_in_a_file(database, small_file, small_run):
     assert run.trades().equals(small_run.trades())
     assert run.months().equals(small_run.months())
     assert run.explain(at="2021-07-03").entry == small_run.explain(at="2021-07-03").entry
-    assert recompute_head(run.ledger.store) == run.ledger.head()
+    assert whybt.verify(database, head=recompute_head(run.ledger.store))["mismatches"] == []
     with pytest.raises(whybt.InputError, match="never overwritten"):
         whybt.backtest(data=small_file, overrides=QUICK, out=database, overwrite=True)
     with run.ledger.store.engine(writable=True).connect() as connection:
@@ -65,7 +65,8 @@ def test_a_paper_run_resumes_takes_commands_and_is_not_blocked_by_a_reader(datab
         result = run.run_until(candle(2, 1))
     assert result.trades().reason.tolist() == ["signal", "flatten"]
     assert len(run.sent) == 2
-    assert recompute_head(run.store) == result.ledger.head()
+    assert whybt.verify(database, head=recompute_head(run.store))["kept_head_covers"]
+    assert whybt.verify(database)["mismatches"] == []
     with live_ledger(run.store), pytest.raises(whybt.InputError, match="Another process"):
         run.run_until(candle(3, 1))
 

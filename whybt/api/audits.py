@@ -40,5 +40,10 @@ def verify(
         with progress_bars(enabled=progress) as report:
             return run_verification(Ledger(Store.at(run)), recall, head, refit, report)
     except DamagedError as error:
-        found = {"seq": 1, "field": "kind", "stored": str(error), "expected": "a header, a market, and numbered records"}
+        found = {
+            "seq": 1,
+            "field": "kind",
+            "stored": str(error),
+            "expected": "a header, a market, and numbered records",
+        }
         return {"passed": False, "mismatches": [dict.fromkeys(("table", "symbol", "id", "time")) | found]}

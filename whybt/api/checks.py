@@ -38,10 +38,8 @@ def check(
     """
     settings = load_config(config, overrides)
     if features:
-        provider, settings = (
-            NotearsLinear(features, AlphaSearch()),
-            load_config(settings, "filter.edges="),
-        )
+        provider = NotearsLinear(features, AlphaSearch())
+        settings = load_config(settings, "filter.edges=")
     settings, frame = split(settings if data is None else settings.model_copy(update={"symbols": {}}), data)[
         0
     ]

@@ -7,6 +7,7 @@ from typer import Argument, Option, Typer
 
 import whybt
 from whybt.cli.options import AsJson, ConfigArgument, Overrides, Overwrite
+from whybt.errors import InputError
 from whybt.reports.terminal import amount, moment, show
 
 app = Typer(no_args_is_help=True, help="Check files of candles, and download them.")
@@ -44,18 +45,21 @@ def fetch(
     """Download candles into the cache. Only what is missing is fetched."""
     from whybt.api.runs import save
     from whybt.engine.downloads import series_of
+    from whybt.engine.symbols import split
     from whybt.market.files import read_candles
 
     given = {"symbol": symbol, "timeframe": timeframe, "exchange": exchange, "history_start": since}
     settings = whybt.load_config(config, overrides or (), {f"data.{k}": v for k, v in given.items() if v})
-    candles = whybt.fetch(settings)
-    if out:
-        save(out, candles.to_csv(date_format="%Y-%m-%dT%H:%M:%SZ").encode(), overwrite=overwrite)
-    show(
-        read_candles(candles).summary() | {"symbol": series_of(settings.data)[0]},
-        _summary_text,
-        as_json=as_json,
-    )
+    parts, found = split(settings), {}
+    if out and len(parts) > 1:
+        raise InputError("--out takes the candles of one symbol. Leave it out, or fetch each with --symbol.")
+    for each, _ in parts:
+        candles, name = whybt.fetch(each), series_of(each.data)[0]
+        found[name] = read_candles(candles).summary() | {"symbol": name}
+        if out:
+            save(out, candles.to_csv(date_format="%Y-%m-%dT%H:%M:%SZ").encode(), overwrite=overwrite)
+    text = "\n\n".join(map(_summary_text, found.values()))
+    show({"symbols": found} if len(parts) > 1 else found[name], lambda _: text, as_json=as_json)
 
 
 def _summary_text(summary: dict[str, Any]) -> str:

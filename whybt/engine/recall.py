@@ -98,10 +98,8 @@ class Recall:
 
     def graph_at(self, when: Period) -> dict[str, Any]:
         """The whole causal graph of the model that decided at `when`."""
-        found, market = (
-            self.ledger.read(StoredModel, id=self.decision_at(when).model_id or 0),
-            self.ledger.market,
-        )
+        found = self.ledger.read(StoredModel, id=self.decision_at(when).model_id or 0)
+        market = self.ledger.market
         if not found or not json.loads(found[0].edges):
             raise InputError("No causal model decided then, so there is no causal graph.")
         edges = self.graph(found[0])
@@ -132,10 +130,8 @@ class Recall:
     def decision_at(self, when: Period) -> Decision:
         """The first decision in a month or a day; for an instant, the last one made by then."""
         ledger, decided_at = self.ledger, TABLES[Decision].c.decided_at
-        trading, found = (
-            ledger.trading(),
-            ledger.first(Decision, decided_at >= when.start, decided_at < when.end),
-        )
+        trading = ledger.trading()
+        found = ledger.first(Decision, decided_at >= when.start, decided_at < when.end)
         if not found and when.start < trading.end + (
             0 if ledger.market.trades_until else ledger.market.timeframe
         ):

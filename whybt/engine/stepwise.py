@@ -69,11 +69,8 @@ class StepwiseSignals:
                 ready = self._ready(walk, due)
                 trouble = None if ready else "is late"
             except Exception as error:  # A position must keep its exits, whatever became of the fit.
-                ready, self._fitting, trouble = (
-                    None,
-                    None,
-                    f"failed ({error}), and is tried again at each candle",
-                )
+                ready = self._fitting = None
+                trouble = f"failed ({error}), and is tried again at each candle"
             if not ready:
                 if trouble not in self._told:
                     self._tell_late(f"The model of {readable(due)} {trouble}")

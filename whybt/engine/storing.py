@@ -72,10 +72,8 @@ def _explained(played: Played, progress: Progress) -> dict[int, list[Explanation
     for each in records:
         if isinstance(each, Decision) and each.model_id and each.decided_at in times:
             by_model[each.model_id].append(each)
-    explanations, found = (
-        Explanations(plan.config, played.table.features, plan.explainers),
-        dict[int, list[Explanation]](),
-    )
+    explanations = Explanations(plan.config, played.table.features, plan.explainers)
+    found = dict[int, list[Explanation]]()
     for model_id, decisions in by_model.items():
         fit = played.fits[model_id - 1]
         answers = explanations.of(decisions, played.table, fit.models, fit.window)

@@ -144,7 +144,9 @@ class Ledger:
             for table in TABLES.values():
                 odd = sa.or_(table.c.seq.is_(None), table.c.seq != sa.cast(table.c.seq, sa.Double))
                 if connection.execute(sa.select(table.c.seq).where(odd)).first():
-                    raise DamagedError(f"The run at {self.store} is damaged: a row of {table.name} has no number.")
+                    raise DamagedError(
+                        f"The run at {self.store} is damaged: a row of {table.name} has no number."
+                    )
             last = connection.execute(chain_end()).one().seq
             yield from heapq.merge(*(of_kind(connection, kind, last) for kind in TABLES), key=itemgetter(0))
 

@@ -39,10 +39,8 @@ def closed_candles(exchange: Exchange, symbol: str, timeframe: int, since: int) 
                 return
         elif since + limit * timeframe < exchange.now():
             # Some exchanges answer for a fixed window, which is empty before a listing and in an outage.
-            since, waiting = (
-                max([since + limit * timeframe, *(int(row[0]) + 1 for row in rows)]),
-                waiting + rows,
-            )
+            since = max([since + limit * timeframe, *(int(row[0]) + 1 for row in rows)])
+            waiting = waiting + rows
         else:
             return
 

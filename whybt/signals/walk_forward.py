@@ -32,10 +32,8 @@ class WalkForward:
     ) -> None:
         self.table, self.candles = table, table.candles
         self._panel, self._schedule, self._score_trials = panel, schedule, score_trials
-        self._refit, self._delay = (
-            Span.parse(schedule.refit, table.candles.timeframe),
-            panel.delay * table.candles.timeframe,
-        )
+        self._refit = Span.parse(schedule.refit, table.candles.timeframe)
+        self._delay = panel.delay * table.candles.timeframe
         self.trained_until = max(
             (each.trained_until for each in panel.providers if each.trained_until), default=None
         )
@@ -60,11 +58,9 @@ class WalkForward:
     def fit(self, fitted_at: int, progress: Callable[[int, int], None] = lambda done, total: None) -> Fit:
         # A provider that learns nothing can start in the middle of a period.
         known_at = max(fitted_at, self._earliest_fit)
-        table, signal, window = (
-            self.table.known_at(known_at),
-            self._panel.signal,
-            self._schedule.window(known_at),
-        )
+        table = self.table.known_at(known_at)
+        signal = self._panel.signal
+        window = self._schedule.window(known_at)
         training = Training(
             signal, table, self._schedule, known_at, self._earliest_fit, self._score_trials, progress
         )

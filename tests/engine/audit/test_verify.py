@@ -128,7 +128,9 @@ def test_a_newer_format_is_refused(small_run, tmp_path, cli):
     assert (finished.code, "from a newer whybt" in finished.err) == (2, True)
 
 
-@pytest.mark.parametrize("change", ["seq = NULL", "seq = 'x'", "price = 'x'", "filled_at = 'x'", "side = x'00'"])
+@pytest.mark.parametrize(
+    "change", ["seq = NULL", "seq = 'x'", "price = 'x'", "filled_at = 'x'", "side = x'00'"]
+)
 def test_nonsense_in_a_row_is_a_mismatch(change, small_run, tmp_path, cli):
     with forged(small_run.ledger.store.path, tmp_path, rebuild=False) as database:
         database.execute(f"UPDATE fills SET {change} WHERE id = 2")

@@ -89,10 +89,8 @@ class GuestAudit(Audit):
             require(
                 "quantity", outcome.quantity, 0 < outcome.quantity <= left * (1 + _CLOSE), f"at most {left}"
             )
-            self._orders[order.id], self._position = (
-                (order, left - outcome.quantity),
-                self._position + sign * outcome.quantity,
-            )
+            self._orders[order.id] = (order, left - outcome.quantity)
+            self._position = self._position + sign * outcome.quantity
             # backtrader adds up positions as floats.
             near = abs(outcome.position_after - self._position) <= _CLOSE * (
                 outcome.quantity + abs(self._position)

@@ -143,11 +143,8 @@ class ModelAudit:
         return self._recall.ledger.features()
 
     def _check_spans(self, stored: StoredModel, horizon: int) -> None:
-        first, schedule, timeframe = (
-            self._decisions[stored.id][0].decided_at,
-            self._config.walk_forward,
-            self.candles.timeframe,
-        )
+        first = self._decisions[stored.id][0].decided_at
+        schedule, timeframe = self._config.walk_forward, self.candles.timeframe
         require(
             "trained_until",
             iso(stored.trained_until),

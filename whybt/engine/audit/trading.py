@@ -28,10 +28,8 @@ class Audit:
         self._market, self._state, self._models, self._on_trust = market, state, models, on_trust
         self._candles, self._wallet = models.candles[:known], state.wallet
         rows = self._candles.decided_in(Period(market.trades_from, self._until()))
-        self._times, self._closes = (
-            self._candles.close_time[rows].tolist(),
-            self._candles.close[rows].tolist(),
-        )
+        self._times = self._candles.close_time[rows].tolist()
+        self._closes = self._candles.close[rows].tolist()
         self._decided = 0
         # A decision that has yet to show its order.
         self._due: Decision | None = None

@@ -177,10 +177,8 @@ class _Performance:
         recall = self._recall(self._ledger.of(market.symbol))
         check_market(recall)
         records = [each for _, each in chain.records if getattr(each, "symbol", None) == market.symbol]
-        models, state = (
-            ModelAudit(recall, records, self.skipped, refit=self._refit),
-            State(market, self._group),
-        )
+        models = ModelAudit(recall, records, self.skipped, refit=self._refit)
+        state = State(market, self._group)
         audit = _AUDITS[self._ledger.header.mode](
             market, state, models, chain.candles[market.symbol], self.on_trust
         )

@@ -65,10 +65,8 @@ class Placed:
         """The cash after a fill is counted later, once all symbols are merged."""
         order, ref, symbol = self.order, self.order.ref, self.asset.symbol
         kind, size = _KINDS[order.exectype], as_decimal(abs(order.created.size))
-        price, parent = (
-            None if kind.startswith("market") else as_decimal(self.price),
-            order.parent and order.parent.ref,
-        )
+        price = None if kind.startswith("market") else as_decimal(self.price)
+        parent = order.parent and order.parent.ref
         placed = Order(
             symbol, ref, decided_at, self.side, size, None, kind=kind, price=price, parent_id=parent
         )
@@ -131,8 +129,6 @@ class Asset:
         for bar in range(candles.decided_in(trading).start, len(candles)):
             signal = self.source.signals[bar] if self.source else None
             model_id, score, filter_open = signal[:3] if signal else (None, None, False)
-            seen, action = (
-                (self.symbol, times[bar], model_id, score, filter_open, None),
-                actions.get(bar, "hold"),
-            )
+            seen = (self.symbol, times[bar], model_id, score, filter_open, None)
+            action = actions.get(bar, "hold")
             yield (times[bar], 0, 0), Decision(*seen, action, "own_strategy", closes[bar], self.values[bar])

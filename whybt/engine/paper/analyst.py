@@ -32,10 +32,8 @@ class Analyst:
         now: Callable[[], int],
     ) -> None:
         self._plan, self._ledger, self._state, self._record, self._now = plan, ledger, state, record, now
-        self._symbol, self._explanations = (
-            ledger.market.symbol,
-            Explanations(plan.config, plan.panel.features, plan.explainers),
-        )
+        self._symbol = ledger.market.symbol
+        self._explanations = Explanations(plan.config, plan.panel.features, plan.explainers)
         # A rehearsal's clock skips the time that a fit would have had.
         tell_late = self._tell_late if ledger.header.mode == "paper" else None
         self.signals = StepwiseSignals(plan, plan.table(ledger.candles()), self._adopt, tell_late)

@@ -74,10 +74,8 @@ def _check_unchanged(ledger: Ledger, mode: Mode, configs: Sequence[Config]) -> N
         raise InputError(
             f"{ledger.store} holds a {ledger.header.mode} run, not a {mode} run. Choose another --out."
         )
-    stored, given = (
-        {each.symbol: each for each in ledger.markets},
-        {str(each.data.symbol): each for each in configs},
-    )
+    stored = {each.symbol: each for each in ledger.markets}
+    given = {str(each.data.symbol): each for each in configs}
     if stored.keys() == given.keys():
         changed = [
             f"{key} was {before!r} and is now {after!r}"

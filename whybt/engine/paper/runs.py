@@ -109,10 +109,8 @@ def _settle_from_the_books(store: Store, markets: Sequence[Market]) -> None:
 
 def served_history(links: Links, like: History) -> History:
     """The closed candles of a rehearsal exchange, which never go into the cache."""
-    series, (rules, _) = (
-        GrowingCandles(replace(like.candles[:0], outside=None)),
-        links.data.load_market(like.symbol),
-    )
+    series = GrowingCandles(replace(like.candles[:0], outside=None))
+    (rules, _) = links.data.load_market(like.symbol)
     for page in closed_candles(links.data, like.symbol, like.candles.timeframe, like.start):
         series.extend(page)
     outside = (

@@ -32,10 +32,8 @@ class State:
     def __init__(self, market: Market, group: Group) -> None:
         self.config = config = stored_config(market)
         self.wallet = Wallet(market.symbol, config.account, market_rules(market), group)
-        self.guards, self.stops = (
-            Guards(config.guards, config.account.cash),
-            Stops(config.stops, Thresholds()),
-        )
+        self.guards = Guards(config.guards, config.account.cash)
+        self.stops = Stops(config.stops, Thresholds())
         self.model: StoredModel | None = None
         self.hashes: set[str] = set()
         self.decision: Decision | None = None
@@ -54,10 +52,8 @@ class State:
         self.stops.apply(record)
         match record:
             case StoredModel():
-                self.model, self.stops.thresholds = (
-                    record,
-                    Thresholds(**json.loads(record.details)["thresholds"]),
-                )
+                self.model = record
+                self.stops.thresholds = Thresholds(**json.loads(record.details)["thresholds"])
                 self.hashes.add(record.hash)
             case Decision():
                 self.decision, self.unfilled = record, None

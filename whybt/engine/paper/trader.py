@@ -50,10 +50,8 @@ class Trader:
         self._desks: dict[str, Desk] = {}
         for plan in plans:
             view = ledger.of(plan.config.data.symbol or "")
-            state, ports = (
-                self._state.symbols[view.market.symbol],
-                (self._record, writer.commit, self._feed, self._act),
-            )
+            state = self._state.symbols[view.market.symbol]
+            ports = (self._record, writer.commit, self._feed, self._act)
             self._desks[view.market.symbol] = Desk(plan, view, state, links, *ports)
         self._troubles = {symbol: (Trouble(symbol, None), 0) for symbol in self._desks}
         # The desk whose candle backtrader is taking, or False once the run is over.

@@ -117,10 +117,8 @@ def _accuracy(study: ShapStudy) -> dict[str, Any]:
         assert isinstance(fitted.model, BoostedModel)
         rows = rows[rows < len(close) - 1]
         columns = [table.features.names.index(name) for name in fitted.layout.features]
-        margins, returns = (
-            fitted.model.forest.margins(table.values[rows][:, columns]),
-            close[rows + 1] / close[rows] - 1,
-        )
+        margins = fitted.model.forest.margins(table.values[rows][:, columns])
+        returns = close[rows + 1] / close[rows] - 1
         called += margins.argmax(axis=1).tolist()
         truth += labels(returns, fitted.model.found["flat_return"]).tolist()
         scores += (margins[:, UP] > margins[:, DOWN]).tolist()

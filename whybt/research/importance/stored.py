@@ -20,10 +20,8 @@ def study_of(recall: Recall, progress: Progress = no_progress) -> ShapStudy:
     stored, table = {model.id: model for model in ledger.read(StoredModel)}, recall.table
     # An operator's sale between two closes is no decision of a model.
     on_a_close = np.isin(times, table.candles.close_time)
-    rows, (used, firsts) = (
-        table.candles.close_time.searchsorted(times[on_a_close]),
-        np.unique(ids[on_a_close], True),
-    )
+    rows = table.candles.close_time.searchsorted(times[on_a_close])
+    (used, firsts) = np.unique(ids[on_a_close], True)
     for model, own in zip(map(stored.__getitem__, used.tolist()), np.split(rows, firsts[1:]), strict=False):
         tenures.append(Tenure(recall.models(model).signal, trained_on(model), own))
         progress("Restoring models", len(tenures), len(used))

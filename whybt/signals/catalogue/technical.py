@@ -167,9 +167,7 @@ def _call(
 
 def _its_change(entry: Entry) -> Entry:
     feature, source = entry
-    name, about = (
-        f"{feature.name}_pct",
-        f"Change of {feature.name} from the candle before, as a fraction of its size",
-    )
+    name = f"{feature.name}_pct"
+    about = f"Change of {feature.name} from the candle before, as a fraction of its size"
     moved = feature._replace(name=name, description=about, unit="index", complete=False)
     return moved, Derived((name,), [(source, 0), (source, 1)], change)

@@ -144,10 +144,8 @@ class EstimatorModel(Model):
         if type(self.estimator) not in _FORESTS:
             return getattr(self.estimator, method)(self._rows(inputs))
         # A band takes a dozen small calls, and a forest's own method spends most of each on setting up.
-        rows, trees = (
-            np.ascontiguousarray((inputs - self.mean) / self.scale, np.float32),
-            self.estimator.estimators_,
-        )
+        rows = np.ascontiguousarray((inputs - self.mean) / self.scale, np.float32)
+        trees = self.estimator.estimators_
         return sum(tree.tree_.predict(rows) for tree in trees) / len(trees)
 
     def _rows(self, inputs: Floats) -> Any:

@@ -69,10 +69,8 @@ class SklearnProvider(Provider):
             return self._as_given
         names, mean, scale = self.layout.features, self._as_given.mean, self._as_given.scale
         examples, estimator = training.both, clone(self._estimator)
-        rows, labels = (
-            examples.inputs,
-            examples.returns[:, -1] if self.unit == "return" else examples.rose * 1,
-        )
+        rows = examples.inputs
+        labels = examples.returns[:, -1] if self.unit == "return" else examples.rose * 1
         if not any(isinstance(each, Pipeline) for each in (estimator, getattr(estimator, "estimator", None))):
             rows, mean, scale = standardise(rows)
         if self.unit != "return" and not np.ptp(labels):
@@ -105,10 +103,8 @@ class SklearnProvider(Provider):
                 f"This {name} is trained already. To trade it as it is, give trained_until, the last month or "
                 "day of its data. To fit it walk-forward, give an untrained copy (sklearn.base.clone)."
             )
-        count, known = (
-            getattr(estimator, "n_features_in_", None),
-            getattr(estimator, "feature_names_in_", None),
-        )
+        count = getattr(estimator, "n_features_in_", None)
+        known = getattr(estimator, "feature_names_in_", None)
         if (not given and known is None) or count not in (None, len(self.layout.features)):
             raise InputError(f"This {name} was trained on {count} features. Name them, in their order.")
         names = self.layout.features
