@@ -115,6 +115,29 @@ def test_it_works_by_keyboard_alone(opened, run, report):
     assert "candles a bar" not in tab.settle().text("[data-card=prices]")
 
 
+def test_the_chart_tells_its_prices_and_is_dragged_and_zoomed(opened, report):
+    tab = opened(report, "trade=20")
+    mouse, area = tab.page.mouse, tab.page.locator("#chart-prices").bounding_box()
+    left, top = area["x"] + 300, area["y"] + 6
+
+    def candle_under(x):
+        mouse.move(x, top)
+        title, *prices = tab.page.locator("#tip strong, #tip dd").all_text_contents()
+        candle = as_frame(CANDLES).loc[pd.Timestamp(title.removeprefix("Candle of "))]
+        assert list(map(number, prices)) == pytest.approx(candle.iloc[:4].tolist(), rel=1e-5)
+        return candle.name
+
+    first, span = candle_under(left), candle_under(left + 200) - candle_under(left)
+    mouse.down()
+    mouse.move(left + 200, top, steps=4)
+    mouse.up()
+    tab.shows(20)
+    assert candle_under(left + 200) == first
+    mouse.wheel(0, -150)
+    tab.settle()
+    assert candle_under(left + 200) - candle_under(left) < 0.7 * span
+
+
 def test_blocked_signals_are_listed_with_their_reason(opened, run, report):
     tab, decisions = opened(report, "view=trades"), run.decisions()
     blocked = decisions.query("action == 'hold' and reason == 'filter_closed' and signal == 'up'")
