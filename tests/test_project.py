@@ -26,6 +26,7 @@ PAGES = [
     "features",
     "cryptomle",
     "report",
+    "forecasters",
 ]
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import whybt
+from tests.engine.audit.forgery import forged
 from tests.forecasters import CANDLES, SHORT, backtest, entries, small
 from tests.markets import as_frame
 from whybt.engine.journal import Explanations, trained_on
@@ -88,6 +89,25 @@ def test_a_stored_counterfactual_is_scored_again_without_a_search(run, monkeypat
             rescore(moment, forged)
 
 
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("$.changed.score", 0.5),
+        ("$.changed.volume[29]", 1e4),
+        ("$.actual.close[0]", 1.0),
+        ("$.status", "failed"),
+    ],
+)
+def test_verify_catches_a_forged_counterfactual(run, tmp_path, path, value):
+    with forged(run.ledger.store.path, tmp_path, rebuild=True) as database:
+        database.execute(
+            "UPDATE explanations SET content = json_set(content, ?, ?) WHERE name = 'counterfactual'",
+            [path, value],
+        )
+    [found] = whybt.verify(tmp_path)["mismatches"]
+    assert found["table"] == "explanations"
+
+
 def test_a_failed_search_is_stored_as_failed(tmp_path):
     run = backtest(tmp_path, small("arima") | {"explain.search_range": 0.001})
     failed = [each for each in entries(run) if each["what_if"]["counterfactual"]["status"] == "failed"]
@@ -117,7 +137,9 @@ def test_trees_on_indicators_get_counterfactuals_of_the_deciding_candle(tmp_path
 
 @pytest.mark.parametrize("band", ["trend", "breakout", "breakdown", "range", "var", "roi", "drawdown"])
 def test_each_kind_of_band_is_reached(ask, band):
-    found = ask("--band", band)
+    found = ask("--band", band, *["--change", 0.01] * (band == "roi"))
+    assert moved(found)[-1, 3] <= (band in ("trend", "range"))
+    assert min(found["changed"]["volume"]) >= min(found["actual"]["volume"]) / 2
     assert found["status"] == ("found" if found["distance"] else "already_inside")
     low, high = (np.array(found["target_band"][side], float) for side in ("low", "high"))
     assert not ((found["changed"]["forecast"] < low) | (found["changed"]["forecast"] > high)).any()
@@ -131,11 +153,16 @@ def test_a_users_band_and_limits_hold(ask, run):
     assert not moved(found)[:, [0, 4]].any()
     assert moved(ask("--distance", "l1")).sum() <= 4 < moved(ask()).sum()
     assert ask("--above", 2 * goal)["status"] == "failed"
+    assert "only close varied, inside each" in " ".join(
+        repr(run.whatif(1, above=2 * goal, vary="close")).split()
+    )
+    with pytest.raises(whybt.InputError, match="are of 1d, and the run's of 4h"):
+        run.whatif(1, candles=as_frame(CANDLES)[::6])
 
 
 def test_changed_candles_are_scored_with_their_indicators_computed_again(small_run, small_file, tmp_path):
     trade = small_run.explain(1).entry
-    answer = small_run.whatif(1, candle=["close@40=+30%", "Volume = 12"])
+    answer = small_run.whatif(1, candle=["close@40=+30%", "Volume = 1,200"])
     assert set(answer.changes()["series"]) == {"close", "high", "volume"}
     found, recall = answer.entry["counterfactual"], small_run.recall
     known = recall.table.candles.known_at(parse_period(trade["decided_at"]).start)
@@ -177,8 +204,8 @@ def test_values_by_lag_add_up_and_find_the_planted_lags(cli, run, tmp_path):
     assert np.shape(list(found["standard_errors"].values())) == (5, 6)
     assert "Volume" in cli("lags", run.ledger.store, 1).out
     lags = backtest(tmp_path / "run", SHORT | small("arima", ar=1, ma=0, lookback=5)).lags(1).shap()["Close"]
-    assert lags[1] == pytest.approx(lags.sum(), abs=1e-12)
-    assert lags[1]
+    assert lags[2:].tolist() == pytest.approx([0, 0, 0], abs=1e-12)
+    assert np.abs(lags[:2]).min() > 1e-6
 
 
 @pytest.mark.parametrize(

@@ -190,7 +190,7 @@ class Run:
         return WhatIf(inquiry.changed([candle] if isinstance(candle, str) else candle, candles))
 
     def lags(self, trade_id: int | None = None, *, at: str | date | None = None) -> Lags:
-        """A decision's SHAP values by feature and by how many candles back. This takes seconds."""
+        """A decision's SHAP values by feature and by how many candles back. This takes seconds to minutes."""
         return Lags(self._inquiry(trade_id, at).lags())
 
     def shap(self) -> "ShapStudy":

@@ -53,7 +53,7 @@ class Inquiry:
                 f"A target band needs a model that forecasts prices, and this one's score is a {moment.model.unit}. "
                 "Leave the band out to reverse the signal, or give changed candles."
             )
-        scene = Scene([moment])
+        scene, limits = Scene([moment]), limits._replace(hold_close=target.holds_close)
         return self._document(
             into_band(
                 scene, target.band(scene.actual, moment.model.horizon, scene.actual_outputs.shape[1]), limits

@@ -18,7 +18,7 @@ def explain_lags(moment: Moment) -> dict[str, Any]:
         lambda cells: model.score(cells.reshape(-1, *one.shape)),
         lambda cells: model.rough_score(cells.reshape(-1, *one.shape)),
         one.ravel(),
-        model.comparable(background, one).reshape(len(background), -1),
+        model.comparable(background, one).reshape(-1, one.size),
     )
 
     def by_feature(cells: Any) -> dict[str, list[float]]:

@@ -77,7 +77,7 @@ def cnn_lstm_sections(results: Results) -> list[Section]:
             "Ablation",
             [
                 "The CNN-LSTM with the VAE against each other network: Welch's test over the seeds, "
-                "with Holm's correction.",
+                "with Holm's correction. It covers the noise of seeds on one test span, and no other span.",
                 _table("ablation", results["ablation"]),
             ],
         ),

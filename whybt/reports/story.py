@@ -140,7 +140,7 @@ def _signal(entry: Entry) -> str:
     when = "next" if model["horizon"] == 1 else f"{model['horizon']} candles on"
     meaning = {
         "log-odds": f"a {figure} chance of {model.get('event', f'a higher close {when}')}",
-        "return": f"a forecast return of {figure} to the close {when}",
+        "return": f"a forecast return of {figure} to the {'next close' if when == 'next' else f'close {when}'}",
         "margin": f"a margin of {figure}",
     }
     return f"{entry['signal']}, {meaning[model['unit']]}"
@@ -218,15 +218,22 @@ def _drivers(entry: Entry, features: Mapping[str, Feature], by: str) -> list[str
     layout = "+.3%" if unit == "return" else "+.3f"
     up, down = (format(each, layout) if each else "0" for each in (up, down))
     limits = f"up if above {up}" + (f", down at {down} or less" if up != down else "")
-    # A model of whole series is told by series. Their last values would say little.
-    window = by == "group" and entry["model"].get("window")
-    sums = shap["values" if window else SUMS[by]]
-    groups = sorted((item for item in sums.items() if item[1]), key=lambda item: -abs(item[1]))
+    groups = sorted((item for item in shap[SUMS[by]].items() if item[1]), key=lambda item: -abs(item[1]))
+    window = entry["model"].get("window")
+
+    def members(group: str) -> str:
+        if not window:
+            return _members(entry, group, features, by)
+        # The last value of a whole series would say little, so each series' own part is shown.
+        own = {name: value for name, value in shap["values"].items() if getattr(features[name], by) == group}
+        return (
+            ""
+            if list(own) == [group]
+            else ", ".join(f"{name} {value:{layout}}" for name, value in own.items())
+        )
+
     rows = [
-        *(
-            (name, format(value, layout), "" if window else _members(entry, name, features, by))
-            for name, value in groups
-        ),
+        *((group, format(value, layout), members(group)) for group, value in groups),
         ("Base value", format(shap["base_value"], layout), "the score of a typical training candle"),
         ("Score", format(entry["score"], layout), limits),
     ]

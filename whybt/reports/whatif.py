@@ -46,7 +46,7 @@ def outcome(answer: Answer, unit: str) -> str:
     gives = f"{_score(changed['score'], unit)} in place of {_score(actual['score'], unit)}"
     if answer["goal"] == "band":
         new, old = (amount(each["forecast"][-1]) for each in (changed, actual))
-        gives = f"a last forecast close of {new} in place of {old}"
+        gives = f"a last forecast close of {new} in place of {old}, and a return of {gives}"
     if answer["goal"] is None:
         same = "stays" if changed["signal"] == actual["signal"] else "turns"
         return (
@@ -56,10 +56,8 @@ def outcome(answer: Answer, unit: str) -> str:
         return "The actual forecast lies in the band already."
     goal = "puts the forecast in the band" if answer["goal"] == "band" else "gives another signal"
     if answer["status"] == "failed":
-        return (
-            f"The search failed: it found no history within {100 * answer['search']['reach']:g}% of the actual "
-            f"prices that {goal}. The closest gives {gives}."
-        )
+        limits = _limits(answer["search"])
+        return f"The search failed: it found no history {limits} that {goal}. The closest gives {gives}."
     goal = goal if answer["goal"] == "band" else f"turns the signal {changed['signal']}"
     largest, prices = moved[0], [abs(row["change"]) for row in moved if row["series"] != "volume"]
     limit = f", no price by more than {_percent(max(prices))}" if prices else ""
@@ -207,7 +205,8 @@ def lags_text(entry: Answer) -> str:
         ("Base value", "", format(entry["base_value"], layout), ""),
         ("Score", "", format(entry["score"], layout), ""),
     ]
-    how = f"SHAP values by feature and lag ({entry['method']}). Lag 0 is the deciding candle."
+    how = f"SHAP values by feature and lag ({entry['method']}). Lag 0 is the deciding candle.\n"
+    how += "The players differ from the trade's, so a feature's lags need not add up to its stored value."
     return "\n".join([*[SYNTHETIC] * entry["synthetic"], _heading(entry), how, *table(rows, "<>>>")])
 
 
@@ -252,9 +251,21 @@ def _steps(answer: Answer) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def _limits(search: Answer) -> str:
+    series = search["series"]
+    notes = [f"only {' and '.join(series)} varied"] * (len(series) < len(_FIELDS))
+    if {"open", "close"} & set(series) and not {"high", "low"} & set(series):
+        notes.append("inside each candle's fixed range")
+    notes += ["the last close held"] * search.get("hold_close", False)
+    span = "the last candle" if search["candles"] == 1 else f"the last {search['candles']} candles"
+    return f"within {100 * search['reach']:g}% of the actual prices ({', '.join([span, *notes])})"
+
+
 def _heading(entry: Answer) -> str:
     which = f"Trade {entry['id']}" if entry["id"] else "The decision"
-    return f"{which}: {entry['action']} {entry['symbol']} at {moment(entry['decided_at'])} UTC"
+    by_signal = entry["reason"] in ("signal", "already_long", "already_flat", "neutral")
+    ruled = "" if by_signal else f". The model did not decide this ({entry['reason'].replace('_', ' ')})."
+    return f"{which}: {entry['action']} {entry['symbol']} at {moment(entry['decided_at'])} UTC{ruled}"
 
 
 def _length(last: str, ahead: list[str]) -> float:

@@ -36,12 +36,14 @@ class Differentiable(Forecaster):
 
 
 def at_level_of(background: Floats, one: Floats, series: Sequence[str]) -> Floats:
-    """Windows of `series`, rescaled to end at the last close of `one` and to have its mean volume.
+    """Windows of `series`, rescaled to have the mean close and the mean volume of `one`.
 
     Otherwise SHAP would put last year's opens under today's closes, and explain a jump that no market made.
     """
     close = series.index("Close")
-    factors = np.repeat(one[-1, close] / background[:, -1:, close], len(series), axis=1)
+    factors = np.repeat(
+        one[:, close].mean() / background[..., close].mean(axis=1, keepdims=True), len(series), axis=1
+    )
     if "Volume" in series:
         own, theirs = (
             one[:, series.index("Volume")].mean(),

@@ -11,8 +11,10 @@ from whybt.market.times import DAY, parse_period
 from whybt.research.forecasting import cnn_lstm, diagnostics, trials
 from whybt.research.forecasting.coins import pooled_lesson, read_coins
 from whybt.research.forecasting.splits import Split
+from whybt.research.forecasting.trials import OURS, PAPERS
 from whybt.research.forecasting.windows import daily_candles, ohlcv
 from whybt.signals.neural import fitting
+from whybt.signals.neural.design import design_of
 
 
 def daily(seed, count=520):
@@ -95,3 +97,18 @@ def test_unfit_data_is_refused(cli, folder):
     assert "ETHUSDT.csv has 100 days" in cli("reproduce", "counterfactuals", "--data", folder).err
     assert "is not a folder" in cli("reproduce", "counterfactuals", "--data", "nowhere").err
     assert "named for a coin" in cli("reproduce", "counterfactuals", "--data", ".").err
+
+
+def test_on_real_coins_the_search_is_valid_and_nearer_than_the_other_methods(shared):
+    coins = read_coins(shared / "data/daily")[:4]
+    design = design_of("nbeats", units=32, epochs=15, learning_rate=0.003)
+    predictor = fitting.fit_network(design, pooled_lesson(coins, 7, 2)).predictor
+    found = trials.measured(
+        trials.Trial(coins, predictor, 12, 7, 0.1, 1.0), ("BaseNN", "BaseShift", PAPERS, OURS)
+    )
+    asked = found["samples"]["starts_inside"] == 0
+    distance = {method: each["proximity"][asked] for method, each in found.items() if method != "samples"}
+    assert asked.sum() > 30
+    assert found[OURS]["validity"][asked].mean() >= 0.99
+    assert distance[OURS].mean() <= min(distance["BaseNN"].mean(), distance["BaseShift"].mean()) / 2
+    assert (distance[OURS] <= distance[PAPERS])[found[PAPERS]["solved"][asked] > 0].all()

@@ -10,6 +10,7 @@ from torch import nn
 import whybt
 from tests.forecasters import CANDLES, SHORT, backtest, entries
 from tests.markets import as_frame
+from tests.runs import assert_verifies
 from whybt import InputError, TorchProvider
 
 QUICK = {"epochs": 8, "batch_size": 64, "learning_rate": 0.02}
@@ -48,9 +49,16 @@ class Applying(nn.Module):
         return self.function(self.linear(rows))
 
 
+def with_zero_weights(module):
+    for weights in module.parameters():
+        nn.init.zeros_(weights)
+    return module
+
+
 ENDINGS = {
     "logit": lambda: nn.Sequential(nn.LazyLinear(4), nn.BatchNorm1d(4), nn.Dropout(0.1), nn.Linear(4, 1)),
     "sigmoid": lambda: nn.Sequential(nn.Linear(1, 1), nn.Sigmoid(), nn.Flatten(0)),
+    "sigmoid by hand": lambda: Applying(lambda x: (1 / (1 + (-x).exp())).clamp(1e-6, 1 - 1e-6)),
     "two logits": lambda: nn.Linear(1, 2),
     "softmax": lambda: nn.Sequential(nn.Linear(1, 2), nn.Softmax(dim=1)),
 }
@@ -86,6 +94,7 @@ def test_a_forecaster_of_windows_gets_counterfactuals(features, outputs, method,
     paper = whybt.paper(
         rehearse=as_frame(CANDLES), overrides=SHORT, provider=provider, out=tmp_path / "b", **span
     )
+    assert_verifies(paper, provider=provider)
     assert run.diff(paper)["largest_score_difference"] < 1e-13
 
 
@@ -98,6 +107,27 @@ def test_a_trained_module_is_used_as_it_is_and_only_afterwards(tmp_path):
     assert str(decisions["decided_at"][0]) == "2021-06-01 00:00:00+00:00"
     assert decisions["score"].to_numpy() == pytest.approx(0.125 - 64 * moves.to_numpy(), abs=1e-12)
     assert (module.training, module.weight.dtype) == (True, torch.float32)
+
+
+class Shipped(nn.Linear):
+    @torch.no_grad()
+    def forward(self, rows):
+        rows -= 50
+        up = nn.functional.linear(rows, self.weight).sigmoid()
+        return torch.cat([1 - up, up], dim=1)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.parametrize("scripted", [False, True])
+def test_a_trained_modules_probabilities_become_log_odds(scripted, tmp_path):
+    module = nn.Sequential(nn.Linear(1, 1), nn.Sigmoid()) if scripted else Shipped(1, 1)
+    for weights, value in zip(module.parameters(), (-0.125, 6.25), strict=True):
+        nn.init.constant_(weights, value)
+    provider = TorchProvider(
+        torch.jit.script(module) if scripted else module, ["RSI_7"], trained_until="2021-05"
+    )
+    for trade in entries(backtest(tmp_path, provider=provider, **JUNE)):
+        assert trade["score"] == pytest.approx((50 - trade["shap"]["inputs"]["RSI_7"]) / 8)
 
 
 @pytest.mark.parametrize("trained", [False, True])
@@ -116,6 +146,7 @@ def test_a_config_names_the_module_and_reading_its_run_imports_nothing(trained, 
         == 0
     )
     del sys.modules["my_nets"]
+    Path("net.safetensors").unlink()
     assert cli("explain", "run", 1).code == 0
     refused = cli("whatif", "run", 1)
     assert (refused.code, "--trust-code" in refused.err, "my_nets" in sys.modules) == (2, True, False)
@@ -134,10 +165,12 @@ def test_a_config_names_the_module_and_reading_its_run_imports_nothing(trained, 
         (nn.LSTM(1, 1), {"lookback": 2}, "gives a tuple"),
         (Applying(lambda x: x - x.mean()), {}, "depends on the others in its batch"),
         (Applying(lambda x: x + torch.randn_like(x)), {}, "is random in evaluation mode"),
+        (with_zero_weights(Applying(lambda x: x - x.mean())), {}, "depends on the others in its batch"),
+        (Applying(nn.functional.logsigmoid), {}, "is never positive"),
+        (lambda: nn.Linear(1, 1), {"trained_until": "2021-05"}, "would start from random weights"),
         (nn.Linear, {"options": {"width": 1}}, "Cannot make Linear with the options"),
         (nn.Linear(1, 1), {"options": {"width": 1}}, "takes no options"),
         (np.ones(3), {}, "is not a torch.nn.Module"),
-        (Tutorial, {"trained_until": "2021-05"}, "would start from random weights"),
         (nn.Linear(1, 1), {"weights": __file__}, "weights needs trained_until"),
         (nn.Linear(1, 1), {"weights": __file__, "trained_until": "2021-05"}, "must be a safetensors file"),
         (nn.Linear(1, 1), {"weights": "missing", "trained_until": "2021-05"}, "Cannot read the weights"),
@@ -145,6 +178,6 @@ def test_a_config_names_the_module_and_reading_its_run_imports_nothing(trained, 
         (nn.Linear(1, 1), {"target": "price"}, "target"),
     ],
 )
-def test_a_module_that_cannot_trade_is_refused_at_once(module, settings, message):
+def test_a_module_that_cannot_trade_is_refused(module, settings, message, tmp_path):
     with pytest.raises(InputError, match=message):
-        TorchProvider(module, ["RSI_7"], **settings)
+        backtest(tmp_path, provider=TorchProvider(module, ["RSI_7"], **settings), **JUNE)

@@ -5,7 +5,9 @@ import pytest
 
 import whybt
 from tests.forecasters import CANDLES, NETWORKS, SMALL, backtest, entries, small
-from tests.markets import as_frame
+from tests.markets import as_frame, random_candles
+from tests.runs import assert_verifies
+from whybt.market.times import MINUTE
 from whybt.signals.neural import fitting
 
 DIRECTION = SMALL | {"features": ["RSI_7", "Stoch_RSI"], "lookbacks": [4, 6]}
@@ -24,6 +26,8 @@ def test_each_trades_on_paper_as_in_replay_with_every_trade_explained(provider, 
     monkeypatch.setenv("WHYBT_CACHE", str(tmp_path / "cache"))
     span = {"start": "2021-05-30", "end": "2021-06-02"}
     paper = whybt.paper(rehearse=as_frame(CANDLES), overrides=overrides, out=tmp_path / "paper", **span)
+    assert_verifies(replay)
+    assert_verifies(paper)
     found = replay.diff(paper)
     assert (found["same"], found["models"], found["decisions"]) == (True, 2, 24)
     assert found["largest_score_difference"] < 1e-13
@@ -51,7 +55,9 @@ def test_the_direction_benchmark_learns_and_keeps_the_lookback_that_earned_most(
 
 def test_many_features_are_sampled_with_their_error(tmp_path):
     overrides = small("lstm_direction", **SMALL | {"lookbacks": [4]}) | {"walk_forward.train": "2 months"}
-    trade = entries(backtest(tmp_path, overrides, start="2021-06-02", end="2021-06-03"))[0]
+    run = backtest(tmp_path, overrides, start="2021-06-02", end="2021-06-03")
+    trade = entries(run)[0]
+    assert run.lags(1).shap().shape == (4, 20)
     shap = trade["shap"]
     assert len(shap["standard_errors"]) == 20
     assert shap["base_value"] + sum(shap["values"].values()) == pytest.approx(trade["score"], abs=1e-12)
@@ -75,8 +81,29 @@ def test_a_market_without_volume_or_validation_candles_still_trades(tmp_path):
     )
     candles = replace(CANDLES, volume=CANDLES.volume * 0)[np.flatnonzero(outage)]
     for trade in entries(backtest(tmp_path, small("cnn"), candles, start="2021-06-02", end="2021-06-04")):
-        assert trade["shap"]["values"]["Volume"] == pytest.approx(0, abs=1e-8)
+        assert trade["shap"]["values"]["Volume"] == 0
+        assert not any(trade["what_if"]["counterfactual"]["changed"]["volume"])
         assert trade["what_if"]["counterfactual"]["status"] == "found"
+
+
+def test_a_network_combines_with_a_baseline(tmp_path):
+    members = [{"provider": "cnn", "lookback": 6, **SMALL}, {"provider": "arima", "lookback": 8}]
+    for trade in entries(backtest(tmp_path, small("combined", members=members), end="2021-05-30")):
+        shap = trade["shap"]
+        assert shap["base_value"] + sum(shap["values"].values()) == pytest.approx(trade["score"], abs=1e-12)
+        assert trade["what_if"]["counterfactual"]["status"] == "found"
+
+
+def test_too_much_training_data_is_refused_before_it_is_copied(tmp_path):
+    candles = replace(random_candles(seed=0, count=180_000), timeframe=MINUTE)
+    candles = replace(candles, time=CANDLES.time[0] + MINUTE * np.arange(len(candles)))
+    overrides = small("cnn", lookback=200) | {
+        "walk_forward.train": "1 month",
+        "walk_forward.validation": "1 month",
+        "data.timeframe": "1m",
+    }
+    with pytest.raises(whybt.InputError, match="at most 60,000,000"):
+        backtest(tmp_path, overrides, candles, start="2021-05-02", end="2021-05-03")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 from whybt.arrays import Floats
 from whybt.errors import InputError
 from whybt.explainers.counterfactuals.bands import Band
-from whybt.explainers.counterfactuals.possible import CLOSE, is_possible
+from whybt.explainers.counterfactuals.possible import CLOSE, VOLUME, is_possible
 from whybt.explainers.counterfactuals.problem import Norm, Problem, window_ranges
 from whybt.explainers.counterfactuals.scene import Scene
 from whybt.explainers.counterfactuals.search import nearest
@@ -21,12 +21,16 @@ Answer = dict[str, Any]
 
 
 class Limits(NamedTuple):
-    """What a search may change: these `series` of the `last` candles, no price by more than `reach`."""
+    """What a search may change: these `series` of the `last` candles, no price by more than `reach`.
+
+    With `hold_close`, the deciding candle's close stays as it is.
+    """
 
     reach: float
     norm: Norm = "l2"
     series: Sequence[str] = FIELDS
     last: int | None = None
+    hold_close: bool = False
 
 
 def reversals(moments: Sequence[Moment], limits: Limits) -> list[Answer]:
@@ -92,6 +96,9 @@ def _problem(scene: Scene, band: Band, limits: Limits, *, in_prices: bool) -> Pr
     # A return is a move of the close, which has the prices' unit.
     forecast_unit = unit[:, :, CLOSE] / (1 if in_prices else actual[:, -1:, CLOSE])
     free = scene.free(limits.series, limits.last)
+    free[-1, CLOSE] &= not limits.hold_close
+    # A candle with a range and no volume would be no market.
+    quietest = actual[..., VOLUME].min(axis=1, keepdims=True) / 2
     return Problem(
         scene.subject(in_prices=in_prices),
         actual,
@@ -101,6 +108,7 @@ def _problem(scene: Scene, band: Band, limits: Limits, *, in_prices: bool) -> Pr
         free,
         limits.reach,
         limits.norm,
+        quietest,
     )
 
 
@@ -110,6 +118,7 @@ def _asked(scene: Scene, limits: Limits) -> Answer:
         "norm": limits.norm,
         "reach": limits.reach,
         "series": list(limits.series),
+        **({"hold_close": True} if limits.hold_close else {}),
         "candles": min(scene.movable, limits.last or scene.movable),
     }
     return {"goal": "reverse", "search": search}

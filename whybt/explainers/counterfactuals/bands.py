@@ -99,6 +99,11 @@ class Target:
                 wanted = f"between {low:g} and {high:g}" if name in ranges else "a positive price"
                 raise InputError(f"{name} must be {wanted}, not {value:g}.")
 
+    @property
+    def holds_close(self) -> bool:
+        """These are moves from the present close. Moving that close itself would answer nothing."""
+        return self.kind in ("breakout", "breakdown", "var", "roi", "drawdown")
+
     def band(self, history: Floats, horizon: int, steps: int) -> Band:
         """For a model that gives the last `steps` of the next `horizon` closes."""
         own = at_last_step(len(history), horizon, self.above or -np.inf, self.below or np.inf)

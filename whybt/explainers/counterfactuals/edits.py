@@ -15,6 +15,7 @@ from whybt.market.times import readable, timeframe_name
 MAX_DEPTH = 5000
 
 _EDIT = re.compile(r"([a-z]+)(?:@(\d{1,9}))?=(?:([-+]\d*\.?\d+)%|(\d*\.?\d+(?:e[-+]?\d{1,2})?))")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 
 
 def edited(
@@ -30,7 +31,7 @@ def edited(
     if replacements is not None:
         _replace(values, candles, replacements)
     for edit in edits:
-        if not (match := _EDIT.fullmatch(edit.lower().replace(" ", ""))):
+        if not (match := _EDIT.fullmatch(_THOUSANDS.sub("", edit.lower().replace(" ", "")))):
             raise InputError(f"Cannot read the change {edit!r}. Write it like close=61000 or volume@2=+50%.")
         name, lag, percent, value = match.groups()
         if name not in FIELDS:
@@ -63,7 +64,9 @@ def edited(
 
 
 def _replace(values: Floats, candles: Candles, replacements: Candles) -> None:
-    if replacements.timeframe % candles.timeframe:
+    # A few scattered rows can look like longer candles, but three in step are taken at their word.
+    longer = replacements.timeframe > candles.timeframe and len(replacements) > 2 and not replacements.gaps()
+    if longer or replacements.timeframe % candles.timeframe:
         theirs, own = (timeframe_name(each.timeframe) for each in (replacements, candles))
         raise InputError(f"The changed candles are of {theirs}, and the run's of {own}.")
     # Later ones were not known at the decision, so a whole edited file will do.

@@ -18,7 +18,7 @@ Forecast = Callable[[Floats, Ints], Floats]
 
 _FIXED_WEIGHT = 1e12
 _LOWEST_PRICE = 0.01
-_PROBE = 0.01
+_PROBE, _ROUNDING = 0.01, 1e-9
 _VOLUME_REACH = 10
 
 
@@ -61,6 +61,7 @@ class Problem:
     free: Bools = field(default_factory=lambda: np.ones((1, 5), bool))
     reach: float = np.inf
     norm: Norm = "l2"
+    least_volume: Floats | float = 0.0
 
     @property
     def everyone(self) -> Ints:
@@ -101,7 +102,12 @@ class Problem:
     def candles(self, change: Floats) -> Floats:
         """Each question's changed history, possible to the last digit. What did not move keeps its digits."""
         history = self._possible(change, self.everyone, 1.0)
-        return np.where(change.any(axis=2, keepdims=True), history, self.actual)
+        history = np.where(np.abs(history - self.actual) > _ROUNDING * self.unit, history, self.actual)
+        history[..., HIGH], history[..., LOW] = (
+            history[..., :VOLUME].max(axis=2),
+            history[..., :VOLUME].min(axis=2),
+        )
+        return history
 
     def judge(self, change: Floats) -> Found:
         """Let the model forecast again from the changed histories."""
@@ -119,8 +125,10 @@ class Problem:
     def _limits(self) -> tuple[Floats, Floats]:
         least, most = self.actual * max(1 - self.reach, _LOWEST_PRICE), self.actual.copy()
         most[..., :VOLUME] *= 1 + self.reach
-        least[..., VOLUME] = 0
-        most[..., VOLUME] += _VOLUME_REACH * self.reach * self.unit[..., VOLUME]
+        least[..., VOLUME] = self.least_volume
+        # A market that reports no volume is given none.
+        traded = self.actual[..., VOLUME].any(axis=1, keepdims=True)
+        most[..., VOLUME] += np.where(traded, _VOLUME_REACH * self.reach * self.unit[..., VOLUME], 0)
         return ordered_limits(np.where(self.free, least, self.actual), np.where(self.free, most, self.actual))
 
     def _secants(self, change: Floats, row: int) -> Floats:

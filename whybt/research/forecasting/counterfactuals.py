@@ -37,7 +37,7 @@ class Size(NamedTuple):
     changes: dict[str, Any]
 
 
-FULL = Size(4, 1, 16, 48, tuple(claims.BY_HORIZON), tuple(claims.BY_CHANGE), tuple(claims.BY_WIDTH), {})
+FULL = Size(4, 1, 16, 96, tuple(claims.BY_HORIZON), tuple(claims.BY_CHANGE), tuple(claims.BY_WIDTH), {})
 QUICK = Size(40, 200, 200, 200, (1, 7), (-0.1,), (2.0,), {"epochs": 3, "units": 8, "learning_rate": 0.01})
 
 

@@ -122,7 +122,7 @@ def measured(trial: Trial, methods: Sequence[str]) -> dict[str, dict[str, Floats
     search = [f"{counterfactuals.__name__}.{each.name}" for each in iter_modules(counterfactuals.__path__)]
     settings = trial.horizon, trial.change, trial.width, trial.of_price, methods
     key = [
-        code_version(__name__, *search),
+        code_version(__name__, Coin.__module__, Windows.__module__, *search),
         settings,
         digest([trial.predictor.state()]),
         *(c.values for c in trial.coins),

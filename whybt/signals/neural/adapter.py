@@ -26,7 +26,7 @@ class TorchProvider(Provider):
     ----------
     module
         A module, or a class or function that makes one from `options`. For a direction it gives a logit, a
-        sigmoid's probability, or two classes (down, up). For a return it gives one, or one for each step.
+        probability, or two classes (down, up). For a return it gives one, or one for each step.
     features
         Its inputs. They are standardised on the training span. Windows of nothing but Close and other candle
         series are first made relative to their last close.
@@ -54,11 +54,6 @@ class TorchProvider(Provider):
         self.unit, self.delay = "return" if given.target == "return" else "log-odds", given.delay
         if given.trained_until:
             self.trained_until, self.min_rows, self.delay = parse_period(given.trained_until).end, 0, 0
-            if isinstance(module, type) and not given.weights:
-                raise InputError(
-                    f"trained_until is set, and {module.__name__} would start from random weights. Give "
-                    "weights, a safetensors file, or name a function that gives the trained module."
-                )
         elif given.weights:
             raise InputError(
                 "weights needs trained_until, the last month or day of the data that they learnt."

@@ -93,7 +93,7 @@ class VaeDesign(Design):
     """The weight of the KL divergence beside the squared reconstruction error."""
 
     vae_epochs: int = Field(default=50, ge=1)
-    """The most passes that train the autoencoder, which is then frozen."""
+    """The most passes that train the autoencoder, and never more than epochs. It is then frozen."""
 
 
 def design_of(provider: str, **changes: Any) -> Design:

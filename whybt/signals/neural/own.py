@@ -1,16 +1,16 @@
 """A user's module: made, trained and restored."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
+import torch
 from torch import nn
 
 from whybt.errors import InputError
 from whybt.paths import user_path
 from whybt.signals.neural.design import SERIES
 from whybt.signals.neural.fitting import Trained
-from whybt.signals.neural.foreign import Adapted
+from whybt.signals.neural.foreign import Adapted, copied
 from whybt.signals.neural.loop import Losses
 from whybt.signals.neural.models import NeuralClassifier, NeuralForecaster
 from whybt.signals.neural.predictor import Predictor, load_weights
@@ -32,14 +32,28 @@ class OwnModule:
         checked_device(settings.device)
         self._settings, self._names, self._forecasts = settings, names, settings.target == "return"
         shape = (settings.lookback, len(names)) if settings.lookback else (len(names),)
-        with Seeded(settings.seed):
-            made = _made(module, options)
-            if settings.weights:
-                load_weights(made, _read(settings.weights))
-            self._first = Adapted(made, shape, settings.horizon, classifies=not self._forecasts)
+
+        def first(seed: int) -> Adapted:
+            with Seeded(seed):
+                return Adapted(
+                    _made(module, options), shape, settings.horizon, classifies=not self._forecasts
+                )
+
+        self._first = first(settings.seed)
+        others = (
+            first(settings.seed ^ 1).parameters() if settings.trained_until and not settings.weights else ()
+        )
+        if not all(map(torch.equal, others, self._first.parameters())):
+            raise InputError(
+                f"trained_until is set, and {type(self._first.module).__name__} would start from random weights. "
+                "Give weights, a safetensors file, or name a function that gives the trained module."
+            )
 
     def fit(self, training: Training) -> Model:
-        module, names, settings = deepcopy(self._first), self._names, self._settings
+        module, names, settings = copied(self._first), self._names, self._settings
+        # Read only here, so that a stored run is restored without the file.
+        if settings.weights:
+            load_weights(module.module, _read(settings.weights))
         if settings.trained_until:
             return self._model(Trained(Predictor.of(module, Scaling.none(), Scaling.none()), Losses([], [])))
         relative = names if (settings.lookback or 1) > 1 and {"Close"} <= set(names) <= set(SERIES) else ()
@@ -48,7 +62,7 @@ class OwnModule:
         return self._model(lesson.teach(module, settings, training.progress))
 
     def restore(self, state: State) -> Model:
-        return self._model(Trained.from_state(deepcopy(self._first), state))
+        return self._model(Trained.from_state(copied(self._first), state))
 
     def _model(self, trained: Trained) -> Model:
         shown = {"window": self._settings.lookback} if trained.predictor.inputs.relative else {}
@@ -60,7 +74,7 @@ def _made(module: object, options: Mapping[str, Any]) -> nn.Module:
     if isinstance(module, nn.Module):
         if options:
             raise InputError(f"This {type(module).__name__} is made already, so it takes no options.")
-        return deepcopy(module)
+        return copied(module)
     try:
         made = module(**options) if callable(module) else module
     except Exception as error:  # The user's code may raise anything.
@@ -68,7 +82,7 @@ def _made(module: object, options: Mapping[str, Any]) -> nn.Module:
         raise InputError(f"Cannot make {name} with the options {dict(options)}: {error}.") from error
     if not isinstance(made, nn.Module):
         raise InputError(f"A {type(made).__name__} is not a torch.nn.Module.")
-    return deepcopy(made)
+    return copied(made)
 
 
 def _read(path: str) -> bytes:

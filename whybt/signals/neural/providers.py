@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from whybt.errors import InputError
 from whybt.signals.features import FeatureSpec
 from whybt.signals.neural.design import Design, Loss, Sized, design_of
 from whybt.signals.neural.fitting import Lesson, Pairs, fit_network, lesson_of_returns
@@ -18,6 +19,8 @@ from whybt.signals.table import Layout
 from whybt.signals.training import Training
 
 _HELD_OUT_SHARE = 0.1
+# Scaling so many takes about 3 GB.
+MAX_VALUES = 60_000_000
 
 
 def lesson_from(training: Training, loss: Loss, steps: slice, relative: Sequence[str] = ()) -> Lesson:
@@ -26,6 +29,11 @@ def lesson_from(training: Training, loss: Loss, steps: slice, relative: Sequence
     If a gap left the validation span empty, the end of the training span stands in.
     """
     spans = training.train, training.validation
+    if (values := sum(each.inputs.size for each in spans)) > MAX_VALUES:
+        raise InputError(
+            f"The training windows hold {values:,} values, and a network takes at most {MAX_VALUES:,}. "
+            "Shorten walk_forward.train or the lookback, or use longer candles (data.timeframe)."
+        )
     train, validation = (
         Pairs(each.inputs, each.rose[:, None].astype(float) if loss == "log_loss" else each.returns[:, steps])
         for each in spans
