@@ -14,7 +14,7 @@ from tests.engine.audit.forgery import forged
 from tests.forecasters import CANDLES, SHORT, backtest, entries, small
 from tests.markets import as_frame
 from whybt.engine.journal import Explanations, trained_on
-from whybt.explainers.counterfactuals.answers import rescore
+from whybt.explainers.counterfactuals.answers import Limits, rescore
 from whybt.explainers.hooks import Case
 from whybt.ledger.records import StoredModel
 from whybt.market.candles import FIELDS
@@ -81,12 +81,12 @@ def test_a_stored_counterfactual_is_scored_again_without_a_search(run, monkeypat
     assert again.keys() == stored.keys()
     assert again["changed"]["forecast"] == pytest.approx(stored["changed"]["forecast"], rel=1e-13)
     assert (again["status"], again["distance"]) == ("found", stored["distance"])
-    assert rescore(moment, stored | {"changed": stored["actual"]})["status"] == "failed"
-    for name, candle, factor in (("high", -1, 0.5), ("volume", 0, 2)):
-        forged = deepcopy(stored)
-        forged["changed"][name][candle] *= factor
+    assert rescore(moment, stored | {"changed": stored["actual"]}, Limits(0.2))["status"] == "failed"
+    for name, candle, factor in (("high", -1, 0.5), ("volume", 0, 2), ("high", -1, 1.3)):
+        beyond = deepcopy(stored)
+        beyond["changed"][name][candle] *= factor
         with pytest.raises(whybt.InputError, match="not a possible change"):
-            rescore(moment, forged)
+            rescore(moment, beyond, Limits(0.2))
 
 
 @pytest.mark.parametrize(
@@ -96,6 +96,8 @@ def test_a_stored_counterfactual_is_scored_again_without_a_search(run, monkeypat
         ("$.changed.volume[29]", 1e4),
         ("$.actual.close[0]", 1.0),
         ("$.status", "failed"),
+        ("$.goal", "band"),
+        ("$.search.reach", 0.5),
     ],
 )
 def test_verify_catches_a_forged_counterfactual(run, tmp_path, path, value):

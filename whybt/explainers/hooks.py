@@ -126,7 +126,9 @@ class Hooks:
         if not isinstance(reversal, Reversal) or moments[0].model.unit != "return":
             return [others] * len(moments)
         own: list[Explainer] = [
-            partial(rescore, stored=case.counterfactual) if case.counterfactual else reversal
+            partial(rescore, stored=case.counterfactual, limits=reversal.limits)
+            if case.counterfactual
+            else reversal
             for case in cases
         ]
         searched = [index for index, each in enumerate(own) if each is reversal]

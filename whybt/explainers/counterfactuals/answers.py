@@ -9,7 +9,7 @@ import numpy as np
 from whybt.arrays import Floats
 from whybt.errors import InputError
 from whybt.explainers.counterfactuals.bands import Band
-from whybt.explainers.counterfactuals.possible import CLOSE, VOLUME, is_possible
+from whybt.explainers.counterfactuals.possible import CLOSE, VOLUME
 from whybt.explainers.counterfactuals.problem import Norm, Problem, window_ranges
 from whybt.explainers.counterfactuals.scene import Scene
 from whybt.explainers.counterfactuals.search import nearest
@@ -62,23 +62,17 @@ def of_changed(scene: Scene, history: Floats, changed_input: Floats) -> Answer:
     return _answers(scene, history[None], changed_input[None], {"goal": None, "search": None})[0]
 
 
-def rescore(moment: Moment, stored: Mapping[str, Any]) -> Answer:
-    """A stored counterfactual, computed again from its changed history without a search.
+def rescore(moment: Moment, stored: Mapping[str, Any], limits: Limits) -> Answer:
+    """A trade's stored counterfactual, computed again from its changed history without a search.
 
-    Only that history and the question are taken from `stored`, so the result equals it if it is true. Raises
-    `InputError` if the history is no possible market, or changes what the search could not.
+    Only that history is taken from `stored`, so the result equals it if it is true. Raises `InputError` if the
+    history is no possible market, or lies beyond the run's `limits`.
     """
-    scene, rows = Scene([moment]), np.arange(1)
-    changed, search = np.array([stored["changed"][name] for name in FIELDS], float).T[None], stored["search"]
-    fixed = ~scene.free(search["series"], search["candles"])
-    if (
-        changed.shape != scene.actual.shape
-        or not is_possible(changed)
-        or (changed != scene.actual)[0][fixed].any()
-    ):
+    scene = Scene([moment])
+    changed = np.array([stored["changed"][name] for name in FIELDS], float).T[None]
+    if changed.shape != scene.actual.shape or not reversal_problem(scene, limits).allows(changed):
         raise InputError("The stored counterfactual is not a possible change of the decision's candles.")
-    asked = {key: stored[key] for key in ("goal", "search", "target_band")}
-    return _answers(scene, changed, scene.inputs(changed, rows), asked)[0]
+    return _answers(scene, changed, scene.inputs(changed, np.arange(1)), _asked(scene, limits))[0]
 
 
 def _other_signal(moment: Moment, score: float) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from whybt.arrays import Bools, Floats, Ints
-from whybt.explainers.counterfactuals.possible import HIGH, LOW, VOLUME, ordered_limits, possible
+from whybt.explainers.counterfactuals.possible import HIGH, LOW, VOLUME, is_possible, ordered_limits, possible
 
 Norm = Literal["l1", "l2"]
 # From weights on a forecast's steps to the gradient of their weighted sum.
@@ -108,6 +108,11 @@ class Problem:
             history[..., :VOLUME].min(axis=2),
         )
         return history
+
+    def allows(self, history: Floats) -> bool:
+        least, most = self._limits
+        slack = 2 * _ROUNDING * self.unit * self.free
+        return is_possible(history) and bool(((least - slack <= history) & (history <= most + slack)).all())
 
     def judge(self, change: Floats) -> Found:
         """Let the model forecast again from the changed histories."""
