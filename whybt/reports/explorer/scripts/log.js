@@ -5,7 +5,7 @@ const ROW_HEIGHT = 28;
 function logColumns(quote) {
   const column = (key, title, text, width, kind = "") => ({key, title, text, width, kind});
   const side = column("side", "Side", row => row.side, "52px", "side");
-  const signal = column("score", "Signal", row => row.signal, "minmax(62px, 0.7fr)", "number");
+  const signal = column("score", "Signal", row => row.signal, "minmax(84px, 0.7fr)", "number");
   return {
     trades: [
       column("id", "Trade", row => `${row.id}`, "56px", "number"),
