@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from markupsafe import Markup
 
-from whybt.api.runs import save
+from whybt.api.runs import claim, save
 from whybt.engine.config import Config, Overrides, load_config
 from whybt.engine.plan import Plan
 from whybt.engine.presets import PRESETS
@@ -68,7 +68,7 @@ def reproduce_cryptomle(
     Plan.of(config)
     if config.data.outside or config.symbols:
         raise InputError("Give candles with --data and Coin Metrics files with --onchain, not as settings.")
-    _claim(folder / "report.html", overwrite)
+    claim(folder / "report.html", overwrite)
     coins, notes = find_coins(config, _listed(data), _listed(onchain))
     if not coins:
         raise InputError("Give one file of candles or more.")
@@ -95,25 +95,13 @@ def reproduce_cryptomle(
 
 def write_dashboard(study: ShapStudy, out: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
     """Write a run's dashboard as one offline page, with its tables as CSV files beside it."""
-    _claim(path := user_path(out), overwrite)
+    claim(path := user_path(out), overwrite)
     return write_page(path, f"SHAP values of {study.name}", shap_sections(study))
 
 
 def _one_coin(config: Config, coin: Coin) -> tuple[Findings, dict[str, str]]:
     findings, study = experiment(config, coin)
     return findings, packed(study, study.outputs[1:])
-
-
-def _claim(path: Path, overwrite: bool) -> None:
-    """Before the work, and not after it."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"A page's name ends in .html, and {path.name} does not.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} already exists. Choose another --out, or replace it with --overwrite.")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot create {path.parent}: {error.strerror}.") from None
 
 
 def _listed(paths: Paths) -> list[str]:

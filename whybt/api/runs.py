@@ -84,12 +84,10 @@ class Run:
     ) -> None:
         whole = Ledger(Store.at(location))
         self.ledger = whole.of(symbol) if symbol else whole
-        self._location, self._symbol, self._trust_code, self._provider = (
-            location,
-            symbol,
-            trust_code,
-            provider,
-        )
+        self._location = location
+        self._symbol = symbol
+        self._trust_code = trust_code
+        self._provider = provider
 
     def of(self, symbol: str) -> "Run":
         """One symbol of a run that has several."""

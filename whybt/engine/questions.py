@@ -41,10 +41,8 @@ class Inquiry:
         `band` has fields of `Target`, and `given` those of `Limits` that differ from the run's.
         """
         explain = self.recall.config.explain
-        target, limits = (
-            Target(**band),
-            _checked(Limits(explain.search_range, explain.distance)._replace(**given)),
-        )
+        target = Target(**band)
+        limits = _checked(Limits(explain.search_range, explain.distance)._replace(**given))
         moment = self._moment(self.recall.table)
         if not band:
             return self._document(reversals([moment], limits)[0])
@@ -69,10 +67,8 @@ class Inquiry:
         replacements = None if source is None else read_candles(source).candles
         actual = self._moment(self.recall.table)
         candles, depth = edited(actual.candles, edits, replacements)
-        other, scene = (
-            self._moment(FeatureTable.of(self.recall.table.features, candles)),
-            Scene([actual], depth),
-        )
+        other = self._moment(FeatureTable.of(self.recall.table.features, candles))
+        scene = Scene([actual], depth)
         return self._document(of_changed(scene, Scene([other], depth).actual[0], other.input))
 
     def lags(self) -> dict[str, Any]:

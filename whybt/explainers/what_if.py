@@ -92,10 +92,8 @@ def _closes_to_try(closes: Floats, scores: Floats, close: float, thresholds: Thr
     slopes = np.where(wide, (scores[1:] - scores[:-1]) / widths, np.nan)
     bends = np.full(len(closes), np.nan)
     bends[1:-1] = np.abs(slopes[1:] - slopes[:-1])
-    margins, signs = (
-        np.minimum(np.abs(scores - thresholds.entry), np.abs(scores - thresholds.exit)),
-        thresholds.signs(scores),
-    )
+    margins = np.minimum(np.abs(scores - thresholds.entry), np.abs(scores - thresholds.exit))
+    signs = thresholds.signs(scores)
     in_reach = np.minimum(margins[1:], margins[:-1]) < _CAUTION * widths * np.fmax(bends[1:], bends[:-1])
     changes = signs[1:] != signs[:-1]
     doubtful = (changes & wide) | (in_reach & (widths > _RESOLUTION * close))

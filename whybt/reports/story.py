@@ -218,6 +218,8 @@ def _drivers(entry: Entry, features: Mapping[str, Feature], by: str) -> list[str
     layout = "+.3%" if unit == "return" else "+.3f"
     up, down = (format(each, layout) if each else "0" for each in (up, down))
     limits = f"up if above {up}" + (f", down at {down} or less" if up != down else "")
+    # A model that came trained is compared with recent candles.
+    training = "training " * bool(entry["model"]["rows"])
     groups = sorted((item for item in shap[SUMS[by]].items() if item[1]), key=lambda item: -abs(item[1]))
     window = entry["model"].get("window")
 
@@ -234,7 +236,7 @@ def _drivers(entry: Entry, features: Mapping[str, Feature], by: str) -> list[str
 
     rows = [
         *((group, format(value, layout), members(group)) for group, value in groups),
-        ("Base value", format(shap["base_value"], layout), "the score of a typical training candle"),
+        ("Base value", format(shap["base_value"], layout), f"the score of a typical {training}candle"),
         ("Score", format(entry["score"], layout), limits),
     ]
     how = f"each series over the last {window} candles" if window else "typical values in brackets"

@@ -37,10 +37,8 @@ class Account:
             _, _, held, was_long, outside = steps[-1]
             if isinstance(change, Fill):
                 # whybt's own sales are of everything, and what they leave is dust.
-                time, long = (
-                    change.filled_at,
-                    bool(change.position_after) if any_orders else change.side == "buy",
-                )
+                time = change.filled_at
+                long = bool(change.position_after) if any_orders else change.side == "buy"
                 in_base = change.fee_currency == change.symbol.split("/")[0]
                 outside += float(change.other_fees)
                 fees += float(change.fee) * (float(change.price) if in_base else 1) + float(change.other_fees)

@@ -45,10 +45,8 @@ def at_level_of(background: Floats, one: Floats, series: Sequence[str]) -> Float
         one[:, close].mean() / background[..., close].mean(axis=1, keepdims=True), len(series), axis=1
     )
     if "Volume" in series:
-        own, theirs = (
-            one[:, series.index("Volume")].mean(),
-            background[..., series.index("Volume")].mean(axis=1),
-        )
+        own = one[:, series.index("Volume")].mean()
+        theirs = background[..., series.index("Volume")].mean(axis=1)
         factors[:, series.index("Volume")] = np.divide(
             own, theirs, np.ones_like(theirs), where=own * theirs > 0
         )

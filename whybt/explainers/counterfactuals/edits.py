@@ -41,10 +41,8 @@ def edited(
                 f"{edit} reaches back too far: {len(candles) - 1:,} candles came before this one."
             )
         cell = -1 - int(lag or 0), FIELDS.index(name)
-        values[cell], typed[cell] = (
-            values[cell] * (1 + float(percent) / 100) if percent else float(value),
-            True,
-        )
+        values[cell] = values[cell] * (1 + float(percent) / 100) if percent else float(value)
+        typed[cell] = True
     body = values[:, [OPEN, CLOSE]]
     for end, widest in ((HIGH, np.maximum), (LOW, np.minimum)):
         values[:, end] = np.where(

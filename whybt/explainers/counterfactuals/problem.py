@@ -103,10 +103,8 @@ class Problem:
         """Each question's changed history, possible to the last digit. What did not move keeps its digits."""
         history = self._possible(change, self.everyone, 1.0)
         history = np.where(np.abs(history - self.actual) > _ROUNDING * self.unit, history, self.actual)
-        history[..., HIGH], history[..., LOW] = (
-            history[..., :VOLUME].max(axis=2),
-            history[..., :VOLUME].min(axis=2),
-        )
+        history[..., HIGH] = history[..., :VOLUME].max(axis=2)
+        history[..., LOW] = history[..., :VOLUME].min(axis=2)
         return history
 
     def allows(self, history: Floats) -> bool:

@@ -34,7 +34,7 @@ function shapSection({id, shap, model, score, symbol}, features, driver) {
   const {base, quote} = assets(symbol), units = {base: ` ${base}`, quote: ` ${quote}`, index: ""};
   const limit = value => (value ? scoreText(value, unit) : "0");
   const end = {name: "Score", value: score, detail: `up above ${limit(up)}${up === down ? "" : `, down at ${limit(down)} or less`}`};
-  const start = {name: "Base value", value: shap.base_value, detail: "a typical training candle"};
+  const start = {name: "Base value", value: shap.base_value, detail: "a typical candle"};
 
   // A model of whole series has no one input for a feature.
   function inputOf({name, rest}) {
