@@ -1,5 +1,6 @@
 """The whybt command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -38,6 +39,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Libraries and records are many objects that all stay alive, so frequent collections only cost time.
+    gc.set_threshold(20_000)
     try:
         app(arguments, prog_name="whybt")
     except InputError as error:
