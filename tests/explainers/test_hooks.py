@@ -4,7 +4,6 @@ import shap
 
 import whybt
 from tests.markets import QUICK, as_frame, feature_rows, random_candles
-from whybt.engine.journal import restore
 from whybt.ledger.records import StoredModel
 from whybt.market.times import Period, iso, parse_period
 
@@ -24,7 +23,7 @@ def test_shap_values_sum_to_the_score(seed, tmp_path):
 def test_the_closed_form_equals_the_shap_library(small_run):
     entry, candles = small_run.explain(1).entry, small_run.ledger.candles()
     [stored] = small_run.ledger.read(StoredModel, hash=entry["model"]["hash"])
-    model, table = restore(small_run.ledger, stored).signal, feature_rows(candles)
+    model, table = small_run.recall.models(stored).signal, feature_rows(candles)
     background = table[candles.settled_in(Period(stored.trained_from, stored.trained_until))]
     row = table[candles.closed_by(parse_period(entry["decided_at"]).start) - 1]
 

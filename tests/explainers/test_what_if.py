@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.markets import candles_at, feature_rows, random_candles
-from whybt.engine.journal import restore
 from whybt.explainers.hooks import Case, ExplainSettings, Hooks
 from whybt.ledger.records import StoredModel
 from whybt.market.times import Period, parse_period
@@ -72,9 +71,8 @@ def assert_no_flip_inside(candles, model, found):
 
 
 def test_bands_of_real_trades(btc_run, btc):
-    models = {
-        stored.hash: restore(btc_run.ledger, stored).signal for stored in btc_run.ledger.read(StoredModel)
-    }
+    recall = btc_run.recall
+    models = {stored.hash: recall.models(stored).signal for stored in btc_run.ledger.read(StoredModel)}
     trades = btc_run.trades()
     unusual = trades.what_if.map(lambda found: any(found["same_again"]) or all(found["close_band"]))
     assert unusual.any()

@@ -17,7 +17,6 @@ from sklearn.tree import DecisionTreeClassifier
 import whybt
 from tests.markets import as_frame, feature_rows, random_candles
 from tests.runs import assert_adds_up, assert_bands_hold, rehearsed
-from whybt.engine.journal import restore
 from whybt.ledger.records import StoredModel
 from whybt.signals.estimators.model import _FORESTS, EstimatorModel
 
@@ -106,7 +105,7 @@ def test_a_forest_scores_as_its_own_methods_do(kind):
 def test_tree_values_are_the_shap_librarys(tmp_path):
     run = trade(tmp_path, RandomForestRegressor(10, max_depth=4))
     entry = run.explain(1).entry
-    model = restore(run.ledger, run.ledger.read(StoredModel, hash=entry["model"]["hash"])[0]).signal.model
+    model = run.recall.models(run.ledger.read(StoredModel, hash=entry["model"]["hash"])[0]).signal.model
     row = (np.array([*entry["shap"]["inputs"].values()]) - model.mean) / model.scale
     assert [*entry["shap"]["values"].values()] == pytest.approx(
         shap.TreeExplainer(model.estimator).shap_values(row)

@@ -21,11 +21,14 @@ from whybt.ledger.records import (
     Candle,
     Decision,
     Explanation,
+    Fill,
     Header,
     Joined,
     Market,
     Mode,
     ModelState,
+    Order,
+    Record,
     StoredModel,
     Tally,
 )
@@ -35,6 +38,7 @@ from whybt.market.times import Period, readable
 from whybt.plugins import NeedsCodeError
 from whybt.signals.features import FeatureSet
 from whybt.signals.panel import Models
+from whybt.signals.stored import State
 from whybt.signals.table import FeatureTable
 from whybt.signals.walk_forward import Fit
 
@@ -114,15 +118,15 @@ def tally(market: Market, candles: Candles) -> Tally:
     return Tally(market.symbol, len(candles), digest.hexdigest())
 
 
-def restore(ledger: Ledger, stored: StoredModel) -> Models:
-    """From the stored numbers alone. Raises `NeedsCodeError` for a model that is a user's own code."""
-    return Models.from_state(json.loads(ledger.read(ModelState, hash=stored.hash)[0].state))
+def stored_state(ledger: Ledger, stored: StoredModel) -> State:
+    state: State = json.loads(ledger.read(ModelState, hash=stored.hash)[0].state)
+    return state
 
 
-def restore_own(ledger: Ledger, stored: StoredModel, plan: Plan, table: FeatureTable) -> Models:
+def restore_own(state: State, stored: StoredModel, plan: Plan, table: FeatureTable) -> Models:
     """With the user's code at hand. A model that stored no numbers is fitted again."""
     try:
-        return Models.from_state(json.loads(ledger.read(ModelState, hash=stored.hash)[0].state), plan.panel)
+        return Models.from_state(state, plan.panel)
     except NeedsCodeError:
         return plan.walk_forward(table).fit(stored.trained_until).models
 
@@ -136,6 +140,15 @@ def check_same(models: Models, table: FeatureTable, decision: Decision) -> None:
             f"The model or its features are not those that made the run: they score {score:.6g} at "
             f"{readable(decision.decided_at)}, where the run has {decision.score:.6g}."
         )
+
+
+def traded_decisions(records: Sequence[Record]) -> list[Decision]:
+    """Those that had a model and led to a fill. Each is owed its explanations."""
+    filled = {each.order_id for each in records if isinstance(each, Fill)}
+    times = {each.decided_at for each in records if isinstance(each, Order) and each.id in filled}
+    return [
+        each for each in records if isinstance(each, Decision) and each.model_id and each.decided_at in times
+    ]
 
 
 def trained_on(stored: StoredModel) -> Period:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from whybt.engine.config import PluginSettings, stored_config
-from whybt.engine.journal import Explanations, check_same, restore, restore_own, trained_on
+from whybt.engine.journal import Explanations, check_same, restore_own, stored_state, trained_on
 from whybt.engine.plan import Plan
 from whybt.errors import InputError
 from whybt.explainers.moment import Explainer
 from whybt.ledger.entries import Entry, model_entry, trade_entries, untraded_entry
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Explanation, ModelState, Order, StoredModel
+from whybt.ledger.records import Decision, Explanation, Order, StoredModel, causal_details
 from whybt.ledger.schema import TABLES
 from whybt.market.times import Period, readable
 from whybt.plugins import TRUST_HINT, NeedsCodeError, trusting
@@ -68,17 +68,17 @@ class Recall:
 
     def models(self, stored: StoredModel) -> Models:
         """Models whose inputs are all in `table`."""
-        state = json.loads(self.ledger.read(ModelState, hash=stored.hash)[0].state)
+        state = stored_state(self.ledger, stored)
         if own := {name for role in state.values() for name in role["features"]} - set(
             self.table.features.names
         ):
             raise NeedsCodeError(f"The feature {min(own)} is the user's own code. {TRUST_HINT}")
         try:
-            return restore(self.ledger, stored)
+            return Models.from_state(state)
         except NeedsCodeError as error:
             if not self._trusted:
                 raise NeedsCodeError(f"{error} {TRUST_HINT}") from None
-        return restore_own(self.ledger, stored, self.plan, self.table)
+        return restore_own(state, stored, self.plan, self.table)
 
     def entry_at(self, when: Period) -> Entry:
         """The decision at `when` with its explanations: the stored ones if it traded, or else fresh ones."""
@@ -113,11 +113,11 @@ class Recall:
     def graph(self, stored: StoredModel) -> list[dict[str, Any]]:
         columns, causal = {TARGET: json.loads(stored.edges)}, self.models(stored).causal
         if isinstance(model := causal.model, LinearModel):
-            details, among = json.loads(stored.details), model.graph
+            among = model.graph
             if among is None:
                 rows = self.table.inputs(causal.layout, self.table.candles.settled_in(trained_on(stored)))
                 among = feature_graph(
-                    np.where(np.isnan(rows), model.mean, rows), details.get("graph", details)["alpha"]
+                    np.where(np.isnan(rows), model.mean, rows), causal_details(stored)["alpha"]
                 )
             for target, column in zip(model.features, among.T.tolist(), strict=True):
                 columns[target] = dict(zip(model.features, column, strict=True))

@@ -15,6 +15,7 @@ from whybt.engine.journal import (
     market_record,
     model_records,
     tally,
+    traded_decisions,
 )
 from whybt.engine.plan import Plan
 from whybt.ledger.location import Store
@@ -65,20 +66,16 @@ def store_replay(
 
 def _explained(played: Played, progress: Progress) -> dict[int, list[Explanation]]:
     """The explanations of each decision that led to a fill."""
-    plan, records = played.plan, played.records
-    filled = {each.order_id for each in records if isinstance(each, Fill)}
-    times = {each.decided_at for each in records if isinstance(each, Order) and each.id in filled}
-    by_model = defaultdict(list)
-    for each in records:
-        if isinstance(each, Decision) and each.model_id and each.decided_at in times:
-            by_model[each.model_id].append(each)
+    plan, traded, by_model = played.plan, traded_decisions(played.records), defaultdict(list)
+    for each in traded:
+        by_model[each.model_id or 0].append(each)
     explanations = Explanations(plan.config, played.table.features, plan.explainers)
     found = dict[int, list[Explanation]]()
     for model_id, decisions in by_model.items():
         fit = played.fits[model_id - 1]
         answers = explanations.of(decisions, played.table, fit.models, fit.window)
         found |= {decision.decided_at: each for decision, each in zip(decisions, answers, strict=True)}
-        progress(f"Explaining {played.history.symbol}", len(found), len(times))
+        progress(f"Explaining {played.history.symbol}", len(found), len(traded))
     return found
 
 

@@ -2,7 +2,7 @@
 
 import json
 from decimal import Decimal
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from whybt.market.costs import MarketRules, Side
 
@@ -98,6 +98,12 @@ class StoredModel(NamedTuple):
     rows: int
     details: Json
     edges: Json
+
+
+def causal_details(stored: StoredModel) -> dict[str, Any]:
+    """Those of the filter's own model, or else of the signal's."""
+    details = json.loads(stored.details)
+    return dict(details.get("graph", details))
 
 
 class ModelState(NamedTuple):

@@ -12,6 +12,8 @@ from whybt.market.spans import SpanText, span_check
 from whybt.market.times import parse_period, parse_timeframe, timeframe_name
 from whybt.settings import Names, Settings
 
+PAIR = re.compile(r"\w[\w.-]{0,29}/\w[\w.-]{0,29}")
+
 
 def _date_text(value: object) -> object:
     if isinstance(value, str | date):
@@ -23,7 +25,7 @@ def _date_text(value: object) -> object:
 
 
 def _pair(symbol: str) -> str:
-    if not re.fullmatch(r"\w[\w.-]{0,29}/\w[\w.-]{0,29}", symbol):
+    if not PAIR.fullmatch(symbol):
         raise InputError(f"{symbol!r} is not a symbol. Write it as BASE/QUOTE, like 'BTC/USDT'.")
     return symbol.upper()
 

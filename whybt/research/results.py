@@ -11,7 +11,16 @@ from whybt.engine.config import stored_config
 from whybt.errors import InputError
 from whybt.ledger.entries import reason_counts
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Event, Explanation, Fill, Restatement, StoredModel, Unfilled
+from whybt.ledger.records import (
+    Decision,
+    Event,
+    Explanation,
+    Fill,
+    Restatement,
+    StoredModel,
+    Unfilled,
+    causal_details,
+)
 from whybt.ledger.schema import TABLES
 from whybt.market.spans import MONTH
 from whybt.market.times import DAY, Period, iso, month_name, timeframe_name
@@ -101,7 +110,7 @@ class SymbolResults:
                     each.start < month.end and month.start < each.end for each in holes
                 )
                 months.append(
-                    {"month": month_name(month.start), "alpha": details.get("graph", details).get("alpha")}
+                    {"month": month_name(month.start), "alpha": causal_details(model).get("alpha")}
                     | measure(candles, rows, scores[own], filter_open[own], *rule)
                     | {"whole_month": whole, "weights": json.loads(model.edges)}
                 )
@@ -109,7 +118,7 @@ class SymbolResults:
 
     def summary(self) -> dict[str, Any]:
         ledger, market, months = self._ledger, self._ledger.market, self.months
-        details = [json.loads(model.details) for model in ledger.read(StoredModel)]
+        details = map(causal_details, ledger.read(StoredModel))
         return {
             "symbol": market.symbol,
             "timeframe": timeframe_name(market.timeframe),
@@ -120,9 +129,7 @@ class SymbolResults:
             "notes": json.loads(market.notes),
             "gaps": [{"start": iso(gap.start), "end": iso(gap.end)} for gap in self.candles.gaps()],
             "reasons": reason_counts(ledger),
-            "unvalidated_models": sum(
-                each.get("graph", each).get("validation_return", 0) is None for each in details
-            ),
+            "unvalidated_models": sum(each.get("validation_return", 0) is None for each in details),
             "late_fits": len(ledger.read(Event, kind="late_fit")),
             "unfilled_orders": len(ledger.read(Unfilled)),
             "restatements": len(ledger.read(Restatement)),

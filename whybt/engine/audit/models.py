@@ -10,14 +10,14 @@ import numpy as np
 
 from whybt.arrays import Floats
 from whybt.engine.audit.mismatch import TOLERANCES, MismatchError, equal, require
-from whybt.engine.journal import Explanations, state_hash, trained_on
+from whybt.engine.journal import Explanations, state_hash, traded_decisions, trained_on
 from whybt.engine.plan import signals_of
 from whybt.engine.recall import Recall
 from whybt.explainers.attributions import summed
 from whybt.explainers.edges import edges_of
 from whybt.explainers.hooks import Case
 from whybt.jsontext import compact_json
-from whybt.ledger.records import Decision, Explanation, Fill, ModelState, Order, Record, StoredModel
+from whybt.ledger.records import Decision, Explanation, ModelState, Record, StoredModel
 from whybt.market.spans import Span
 from whybt.market.times import iso
 from whybt.plugins import NeedsCodeError
@@ -46,14 +46,10 @@ class ModelAudit:
         self._decisions: defaultdict[int | None, list[Decision]] = defaultdict(list)
         self._told = {(each.decided_at, each.name): each for each in records if isinstance(each, Explanation)}
         self._expected: dict[int, dict[str, Any]] = {}
-        filled = {each.order_id for each in records if isinstance(each, Fill)}
-        times = {each.decided_at for each in records if isinstance(each, Order) and each.id in filled}
-        self.traded: dict[int, Decision] = {}
+        self.traded = {each.decided_at: each for each in traded_decisions(records)}
         for each in records:
             if isinstance(each, Decision):
                 self._decisions[each.model_id].append(each)
-                if each.model_id and each.decided_at in times:
-                    self.traded[each.decided_at] = each
 
     def check_state(self, state: ModelState) -> None:
         equal("hash", state.hash, state_hash(state.state))

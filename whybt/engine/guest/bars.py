@@ -12,6 +12,7 @@ from whybt.errors import InputError
 from whybt.market import demo
 from whybt.market.candles import FIELDS, Candles
 from whybt.market.files.symbols import symbol_in
+from whybt.market.settings import PAIR
 from whybt.market.times import DAY, HOUR, MINUTE, SECOND, readable, timeframe_name
 
 Stamps = Literal["open", "close"]
@@ -102,7 +103,7 @@ def is_synthetic(feed: Any) -> bool:
 def symbol_of(feed: Any) -> str | None:
     """From the feed's name. One that holds no pair, such as AAPL, is quoted in CASH."""
     name = str(origin(feed)._name or feed._name)
-    if re.fullmatch(r"\w[\w.-]{0,29}/\w[\w.-]{0,29}", name):
+    if PAIR.fullmatch(name):
         return name.upper()
     base = re.sub(r"[^\w.-]", "", name).lstrip(".-")[:30].upper()
     return symbol_in(name) or (f"{base}/CASH" if base else demo.SYMBOL if is_synthetic(feed) else None)

@@ -8,6 +8,7 @@ from whybt.engine.journal import (
     check_same,
     model_records,
     restore_own,
+    stored_state,
     trained_on,
 )
 from whybt.engine.paper.state import State
@@ -69,7 +70,7 @@ class Analyst:
         return found
 
     def _restored(self, stored: StoredModel) -> Fit:
-        models = restore_own(self._ledger, stored, self._plan, self.signals.table)
+        models = restore_own(stored_state(self._ledger, stored), stored, self._plan, self.signals.table)
         return Fit(Period(stored.decides_from, stored.decides_until), trained_on(stored), stored.rows, models)
 
     def _adopt(self, current: Current) -> None:
