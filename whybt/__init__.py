@@ -102,6 +102,10 @@ _HOMES = {
     "reproduce_cnn_lstm": "api.forecasting",
     "reproduce_counterfactuals": "api.forecasting",
     "Training": "signals.training",
+    "reproduce_open_filter": "api.open_filter",
+    "robustness": "api.robustness",
+    "sweep": "api.sweeps",
+    "Sweep": "api.sweeps",
 }
 
 

@@ -6,7 +6,18 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from whybt.cli import data, explorer, importance, paper, reading, reproduce, running, whatif
+from whybt.cli import (
+    data,
+    explorer,
+    importance,
+    paper,
+    reading,
+    reproduce,
+    robustness,
+    running,
+    sweep,
+    whatif,
+)
 from whybt.errors import InputError
 from whybt.reports.terminal import say
 
@@ -17,6 +28,8 @@ app.add_typer(reading.app)
 app.add_typer(explorer.app)
 app.add_typer(whatif.app)
 app.add_typer(importance.app)
+app.add_typer(sweep.app)
+app.add_typer(robustness.app)
 app.add_typer(data.app, name="data")
 app.add_typer(reproduce.app, name="reproduce")
 

@@ -1,19 +1,48 @@
 """The paper's measures: a trial and classification scores for each month, and their averages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from whybt.arrays import Bools, Floats
 from whybt.market.candles import Candles
 from whybt.market.costs import AccountSettings
+from whybt.market.spans import MONTH
+from whybt.market.times import DAY, Period, month_name
 from whybt.signals.thresholds import Thresholds
 from whybt.strategies.trials import run_trials
 
 Month = dict[str, Any]
 CLASSIFICATION = ("accuracy", "precision", "recall", "f1")
+
+_LONG_WEEKEND = 4 * DAY
+
+
+class MonthRows(NamedTuple):
+    """`rows` are the month's deciding candles, and `own` the same among the run's decisions."""
+
+    name: str
+    whole: bool
+    rows: slice
+    own: slice
+
+
+def month_rows(candles: Candles, trading: Period, first: int) -> Iterator[MonthRows]:
+    """The months with a decision that has a next candle. `first` is the row of the run's first decision."""
+    holes = [gap for gap in candles.gaps() if gap.end - gap.start > _LONG_WEEKEND]
+    for month in MONTH.cover(trading):
+        covered = month.overlap(trading)
+        decided = candles.decided_in(covered)
+        rows = slice(decided.start, min(decided.stop, len(candles) - 1))
+        if rows.start < rows.stop:
+            whole = covered == month and not any(
+                each.start < month.end and month.start < each.end for each in holes
+            )
+            yield MonthRows(
+                month_name(month.start), whole, rows, slice(rows.start - first, rows.stop - first)
+            )
 
 
 def measure(

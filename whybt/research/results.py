@@ -22,13 +22,10 @@ from whybt.ledger.records import (
     causal_details,
 )
 from whybt.ledger.schema import TABLES
-from whybt.market.spans import MONTH
-from whybt.market.times import DAY, Period, iso, month_name, timeframe_name
+from whybt.market.times import Period, iso, timeframe_name
 from whybt.research.account import Account
-from whybt.research.monthly import Month, averages, measure, under_the_filter
+from whybt.research.monthly import Month, averages, measure, month_rows, under_the_filter
 from whybt.signals.thresholds import Thresholds
-
-_LONG_WEEKEND = 4 * DAY
 
 
 class Results:
@@ -95,25 +92,15 @@ class SymbolResults:
             return []
         models = {model.id: model for model in self._ledger.read(StoredModel)}
         first, months = int(candles.close_time.searchsorted(times[0])), []
-        holes = [gap for gap in candles.gaps() if gap.end - gap.start > _LONG_WEEKEND]
         start = int(times[0]) if self._ledger.header.mode == "plugin" else self._trading.start
-        for month in MONTH.cover(trading := Period(start, self._trading.end)):
-            covered = month.overlap(trading)
-            decided = candles.decided_in(covered)
-            rows = slice(decided.start, min(decided.stop, len(candles) - 1))
-            own = slice(rows.start - first, rows.stop - first)
-            if own.start < own.stop:
-                model = models[model_ids[own.start]]
-                details = json.loads(model.details)
-                rule = self._config.account, Thresholds(**details["thresholds"])
-                whole = covered == month and not any(
-                    each.start < month.end and month.start < each.end for each in holes
-                )
-                months.append(
-                    {"month": month_name(month.start), "alpha": causal_details(model).get("alpha")}
-                    | measure(candles, rows, scores[own], filter_open[own], *rule)
-                    | {"whole_month": whole, "weights": json.loads(model.edges)}
-                )
+        for name, whole, rows, own in month_rows(candles, Period(start, self._trading.end), first):
+            model = models[model_ids[own.start]]
+            rule = self._config.account, Thresholds(**json.loads(model.details)["thresholds"])
+            months.append(
+                {"month": name, "alpha": causal_details(model).get("alpha")}
+                | measure(candles, rows, scores[own], filter_open[own], *rule)
+                | {"whole_month": whole, "weights": json.loads(model.edges)}
+            )
         return months
 
     def summary(self) -> dict[str, Any]:

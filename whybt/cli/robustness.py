@@ -1,0 +1,5 @@
+"""whybt robustness"""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,5 @@
+"""whybt sweep"""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,57 @@
+"""A strategy's walk-forward scores, with no account, explanation or ledger. Research starts from these."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from whybt.arrays import Bools, Floats, Ints
+from whybt.engine.history import History, Progress, no_progress
+from whybt.engine.plan import Plan
+from whybt.engine.replay import fit_all, prepared
+from whybt.market.candles import Candles
+from whybt.market.times import Period
+from whybt.research.monthly import Month, measure, month_rows
+from whybt.signals.table import FeatureTable
+from whybt.signals.walk_forward import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """`scores` and `fit_index` have an entry for each of `rows`, the candles that decide in `trading`."""
+
+    table: FeatureTable
+    trading: Period
+    fits: list[Fit]
+    scores: Floats
+    fit_index: Ints
+
+    @classmethod
+    def of(cls, plan: Plan, history: History, progress: Progress = no_progress) -> "Walk":
+        [walk], trading = prepared([(plan, history)])
+        fits, signals = fit_all(plan, walk, trading, progress)
+        scores = np.array([each.score for each in signals.values()])
+        fit_index = np.array([each.model_id - 1 for each in signals.values()])
+        return cls(walk.table.known_at(trading.end), trading, fits, scores, fit_index)
+
+    @property
+    def candles(self) -> Candles:
+        return self.table.candles
+
+    @cached_property
+    def rows(self) -> slice:
+        return self.candles.decided_in(self.trading)
+
+    def filter_open(self, plan: Plan) -> Bools:
+        """Under the filter of `plan`, which may differ from the fitted one in what changes no model."""
+        return np.array([plan.config.filter.is_open(fit.models.edges) for fit in self.fits])[self.fit_index]
+
+    def months(self, plan: Plan) -> list[Month]:
+        """Each month's trials under the filter, rule and costs of `plan`, and the index of its first fit."""
+        filter_open, rule = self.filter_open(plan), (plan.config.account, plan.thresholds)
+        return [
+            {"month": name, "fit": int(self.fit_index[own.start])}
+            | measure(self.candles, rows, self.scores[own], filter_open[own], *rule)
+            | {"whole_month": whole}
+            for name, whole, rows, own in month_rows(self.candles, self.trading, self.rows.start)
+        ]
