@@ -1,7 +1,11 @@
-"""The replay of given signals, against backtrader with PandasData and its default broker and observers."""
+"""The replay of given signals, against stock backtrader and against backtesting.py."""
 
+import warnings
+from contextlib import redirect_stderr
+from io import StringIO
 from tempfile import TemporaryDirectory
 
+import backtesting
 import backtrader as bt
 
 import whybt
@@ -33,6 +37,22 @@ class Stock(bt.Strategy):
             self.fills.append(order.ref)
 
 
+class Bare(backtesting.Strategy):
+    up: list[bool] | None = None
+
+    def init(self) -> None:
+        pass
+
+    def next(self) -> None:
+        bar = len(self.data) - 1
+        if bar == len(self.up):
+            return
+        if self.up[bar] and not self.position:
+            self.buy(size=0.98)
+        elif not self.up[bar] and self.position:
+            self.position.close()
+
+
 def compare(file: str) -> None:
     for name, overrides in (("Open filter", []), ("no filter", ["filter.edges=[]"])):
         with TemporaryDirectory() as out:
@@ -60,7 +80,7 @@ def _compare_signals(name: str, run: whybt.Run) -> None:
             records.append,
         )
 
-    def theirs() -> None:
+    def stock() -> None:
         stock_fills.clear()
         cerebro = bt.Cerebro()
         cerebro.adddata(bt.feeds.PandasData(dataname=frame))
@@ -68,5 +88,15 @@ def _compare_signals(name: str, run: whybt.Run) -> None:
         cerebro.addstrategy(Stock, up=up, fills=stock_fills)
         cerebro.run()
 
-    report(f"Replay of {len(candles):,} candles, {name}", "stock backtrader", *race(ours, theirs, rounds=7))
-    print(f"  fills: whybt {sum(isinstance(each, Fill) for each in records)}, stock {len(stock_fills)}")
+    def bare() -> int:
+        # It trades whole units only, so it is given more cash.
+        test = backtesting.Backtest(frame.rename(columns=str.title), Bare, cash=1e12, commission=0.001)
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(StringIO()):
+            found = test.run(up=up)._strategy
+        return 2 * len(found.closed_trades) + len(found.trades)
+
+    job = f"Replay of {len(candles):,} candles, {name}"
+    report(job, "stock backtrader", *race(ours, stock, rounds=7))
+    report(job, "backtesting.py", *race(ours, bare, rounds=7))
+    fills = sum(isinstance(each, Fill) for each in records)
+    print(f"  fills: whybt {fills}, stock backtrader {len(stock_fills)}, backtesting.py {bare()}")

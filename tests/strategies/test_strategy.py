@@ -1,3 +1,4 @@
+import backtrader as bt
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +8,7 @@ from tests.markets import candles_at, only, random_candles, trade_scores
 from whybt.ledger.records import Decision, Fill, Order
 from whybt.market.costs import AccountSettings
 from whybt.signals.thresholds import RuleSettings, Thresholds
+from whybt.strategies.cerebro import ReplayCerebro
 from whybt.strategies.trials import run_trials
 
 
@@ -100,3 +102,16 @@ def test_a_daily_loss_sells_and_stays_out_until_midnight():
 def test_a_loss_that_reaches_the_limit_at_midnight_still_sells():
     actions = [step[:2] for step in steps([100] * 5 + [90, 90, 90], max_daily_loss=0.05)]
     assert actions == [("buy", "signal"), ("sell", "daily_loss"), ("buy", "signal")]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_replays_own_loop_gives_the_records_of_backtraders(seed, monkeypatch):
+    candles, rng = random_candles(seed, gaps=3), np.random.default_rng(seed)
+    job = candles, rng.normal(size=len(candles)), list(rng.random(len(candles)) > 0.1)
+    options = {"settings": ["stops.trailing_stop=0.01"], "slippage": 0.001, "lot_step": 0.1}
+    ours = trade_scores(*job, **options)
+
+    monkeypatch.setattr(ReplayCerebro, "_runonce", bt.Cerebro._runonce)
+
+    assert trade_scores(*job, **options) == ours
+    assert len(only(Fill, ours[1])) > 100

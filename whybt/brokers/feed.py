@@ -45,10 +45,11 @@ class _Feed(bt.feed.DataBase):
 class CandleFeed(_Feed):
     def __init__(self, candles: Candles, symbol: str) -> None:
         super().__init__(symbol, candles.timeframe)
-        self._candles = candles
+        self._candles, self._times = candles, self.lines.datetime
 
     def open_time(self) -> int:
-        return int(self._candles.time[len(self) - 1])
+        # len(self) goes through four of backtrader's layers.
+        return self._candles.time.item(self._times.lencount - 1)
 
     def preload(self) -> None:
         for name, column in _lines(self._candles).items():

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import backtrader as bt
 import numpy as np
 
 from whybt.brokers.feed import CandleFeed
@@ -20,6 +19,7 @@ from whybt.market.times import Period, timeframe_name
 from whybt.signals.fitted import Fitted
 from whybt.signals.table import FeatureTable
 from whybt.signals.walk_forward import Fit, WalkForward
+from whybt.strategies.cerebro import ReplayCerebro
 from whybt.strategies.policy import Policy, Signal
 from whybt.strategies.strategy import Seat, SignalStrategy
 
@@ -99,7 +99,7 @@ def trade(
         policy.stops.apply(entry)
         record(entry)
 
-    cerebro, keep = bt.Cerebro(stdstats=False), with_stops if policy.stops.in_use else record
+    cerebro, keep = ReplayCerebro(), with_stops if policy.stops.in_use else record
     feed = cerebro.adddata(CandleFeed(candles, wallet.symbol))
     cerebro.setbroker(SimulatedBroker(feed, wallet, keep))
     cerebro.addstrategy(SignalStrategy, [Seat(feed, cerebro.broker, policy, signal_at, keep)])

@@ -50,7 +50,8 @@ class Guards:
     def observe(self, time: int, value: float) -> None:
         """Take in the account's value at a decision."""
         drawdown, daily = self._settings.max_drawdown, self._settings.max_daily_loss
-        self._peak = max(self._peak, value)
+        if value > self._peak:
+            self._peak = value
         if drawdown and self._drawdown_level is None and value <= self._peak * (1 - drawdown):
             self._drawdown_level = self._peak * (1 - drawdown)
         # A close at midnight ends the day before it.

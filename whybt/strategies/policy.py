@@ -41,6 +41,7 @@ class Policy:
         long: bool | None = None,
     ) -> Decision:
         """`price` gives what an order would trade at. Unless `long` is given, the wallet says if a position is held."""
+        model_id, score, filter_open, volatility, obstacle = signal
         value, long = wallet.value(close), wallet.is_long(price) if long is None else long
         # While an order's outcome is unknown, so is the account's value.
         if not wallet.open_order:
@@ -49,20 +50,33 @@ class Policy:
         if long and not guard and self.stops.in_use:
             guard, level = self.stops.tripped(close)
         action, reason = decide(
-            self.thresholds.direction(signal.score),
-            filter_open=signal.filter_open,
+            self.thresholds.direction(score),
+            filter_open=filter_open,
             long=long,
             guard=guard,
-            obstacle=signal.obstacle or self._obstacle(signal),
+            obstacle=obstacle or self._obstacle(volatility),
         )
-        share = self.sizing.share(signal.volatility) if action == "buy" else None
+        share = self.sizing.share(volatility) if action == "buy" else None
         if action != "hold" and not wallet.can_trade(action, price(action), share or 1.0):
             action, reason = "hold", "below_minimum"
-        return Decision(wallet.symbol, at, *signal[:4], action, reason, close, value, level, share)
+        return Decision(
+            wallet.symbol,
+            at,
+            model_id,
+            score,
+            filter_open,
+            volatility,
+            action,
+            reason,
+            close,
+            value,
+            level,
+            share,
+        )
 
-    def _obstacle(self, signal: Signal) -> Reason | None:
+    def _obstacle(self, volatility: float | None) -> Reason | None:
         if self.guards.halted:
             return "halted"
         if self.stops.waiting:
             return "stopped_out"
-        return "too_volatile" if signal.volatility and self.sizing.too_volatile(signal.volatility) else None
+        return "too_volatile" if volatility and self.sizing.too_volatile(volatility) else None

@@ -46,10 +46,6 @@ class SignalStrategy(bt.Strategy):
         elif decision.action == "sell":
             self.sell(feed, size=broker.getposition(feed).size, share=1.0, decided_at=decided_at)
 
-    # backtrader keeps every order and trade for ever. The ledger has them, and a live run must not grow.
-    def clear(self) -> None:
-        self._orderspending: list[bt.Order] = []
-        self._tradespending: list[bt.Trade] = []
-
-    def notify_trade(self, trade: bt.Trade) -> None:
-        del self._trades[trade.data][trade.tradeid][:-1]
+    # backtrader would keep every order and trade for ever. The ledger has them, and a live run must not grow.
+    def _addnotification(self, order: bt.Order, quicknotify: bool = False) -> None:
+        pass
