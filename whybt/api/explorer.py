@@ -3,7 +3,8 @@
 import os
 from pathlib import Path
 
-from whybt.api.runs import Run, claim, save
+from whybt.api.files import claim, save
+from whybt.api.runs import Run
 from whybt.engine.history import Progress, no_progress
 from whybt.ledger.location import RunLocation
 from whybt.paths import user_path
