@@ -9,7 +9,7 @@ import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from markupsafe import Markup
 
-from whybt.api.runs import claim, save
+from whybt.api.files import claim, save
 from whybt.engine.config import Config, Overrides, load_config
 from whybt.engine.plan import Plan
 from whybt.engine.presets import PRESETS

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from whybt.api.runs import claim, save
+from whybt.api.files import claim, save
 from whybt.jsontext import compact_json
 from whybt.paths import user_path
 from whybt.plugins import require

@@ -43,7 +43,7 @@ def fetch(
     as_json: AsJson = False,
 ) -> None:
     """Download candles into the cache. Only what is missing is fetched."""
-    from whybt.api.runs import save
+    from whybt.api.files import save
     from whybt.engine.downloads import series_of
     from whybt.engine.symbols import split
     from whybt.market.files import read_candles

@@ -74,7 +74,7 @@ def whatif(
     as_json: AsJson = False,
 ) -> None:
     """Find the nearest history that reverses a signal or reaches your band, or score your changed candles."""
-    from whybt.api.runs import claim
+    from whybt.api.files import claim
 
     opened = whybt.Run(run, symbol=symbol, trust_code=trust_code)
     answer = opened.whatif(
