@@ -164,6 +164,15 @@ def test_retry_after_is_obeyed_and_the_order_goes_out_under_a_new_id(stage, stat
     assert run.steps() == [("buy", "signal"), ("hold", "already_long")]
 
 
+def test_a_ban_outlasts_a_restart(stage):
+    run = stage(ALWAYS_UP)
+    run.fail("POST order", error(418, -1003, retry_after=300))
+    run.run_until(candle(0, 1))
+    run.run_until(candle(0, 10))
+    assert run.venue.requests_while_banned == 0
+    assert len(run.read(Fill)) == 1
+
+
 def test_a_refused_buy_is_not_sent_long_after_its_guards_passed_it(stage):
     run = stage(ALWAYS_UP)
     run.fail("POST order", error(418, -1003, retry_after=3600))

@@ -37,7 +37,7 @@ def download_history(settings: DataSettings, progress: Progress = no_progress) -
                 _fill(cache, exchange, settings, end, progress)
                 break
             except ExchangeError as error:
-                wait = exchange.banned_until - now()
+                wait = exchange.ban.until - now()
                 if error.status not in RATE_LIMITED or wait > _LONGEST_WAIT or not waits_left:
                     raise _failed(error, cache.next_open(), start, wait) from None
                 time.sleep(max(wait, 0) / SECOND + 0.01)

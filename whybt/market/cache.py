@@ -1,19 +1,17 @@
 """Downloaded candles on disk. Each page is committed as it comes, so a download resumes where it broke."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
 from urllib.parse import quote
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from whybt.errors import InputError
 from whybt.market.candles import FIELDS, Candles
 from whybt.market.costs import MarketRules
 from whybt.market.times import timeframe_name
+from whybt.paths import cache_folder
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS candles (time INTEGER PRIMARY KEY, open REAL, high REAL, low REAL, close REAL, volume REAL);
@@ -26,9 +24,8 @@ class CandleCache:
     """One series from one host, from `start` on without holes of our own making."""
 
     def __init__(self, host: str, symbol: str, timeframe: int, start: int) -> None:
-        folder = Path(os.environ.get("WHYBT_CACHE") or user_cache_path("whybt"))
         name = quote(f"{host}_{symbol}_{timeframe_name(timeframe)}_{start}".replace("/", "-"), safe="")
-        self.path, self._timeframe, self._start = folder / f"{name}.sqlite", timeframe, start
+        self.path, self._timeframe, self._start = cache_folder() / f"{name}.sqlite", timeframe, start
 
     def next_open(self) -> int:
         """Where a download carries on."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import ccxt
 
 from whybt.errors import InputError, suggest
+from whybt.market.bans import Ban
 from whybt.market.clock import Clock
 from whybt.market.costs import MarketRules, as_decimal
 from whybt.market.times import MINUTE, SECOND
@@ -48,7 +49,7 @@ class Exchange:
             raise InputError(f"data.exchange: ccxt has no exchange {name!r}. {suggest(name, ccxt.exchanges)}")
         self.name, self._clock, self._keys = name, clock, keys
         self.url = (url or BINANCE_DATA_URL) if name == BINANCE else None
-        self.offset, self.banned_until = 0, 0
+        self.offset, self.ban = 0, Ban(self.url or name)
         self._reply: tuple[int, Mapping[str, str], str] | None = None
 
         api = self._api = getattr(ccxt, name)(
@@ -99,7 +100,7 @@ class Exchange:
     @contextmanager
     def request(self) -> Iterator[Any]:
         """The ccxt client. A failed call, or a reply that the block cannot parse, raises `ExchangeError`."""
-        if (wait := self.banned_until - self._clock.now()) > 0:
+        if (wait := self.ban.until - self._clock.now()) > 0:
             raise ExchangeError(f"{self.url or self.name} asked us to wait, for {wait // SECOND} s more", 429)
         self._reply = None
         try:
@@ -132,7 +133,7 @@ class Exchange:
             text = text.replace(secret, "***")
         if status in RATE_LIMITED:
             seconds = headers.get("Retry-After", "")
-            self.banned_until = self._clock.now() + (int(seconds) * SECOND if seconds.isdecimal() else MINUTE)
+            self.ban.extend(self._clock.now() + (int(seconds) * SECOND if seconds.isdecimal() else MINUTE))
         return ExchangeError(f"{host} answered HTTP {status} ({text[:200]!a})".replace("'", ""), status, code)
 
 
