@@ -226,21 +226,39 @@ def test_a_daily_csv_feed_is_dated_by_its_day(tmp_path):
     assert run.decisions().dropna(subset="score").score.tolist()[:-1] == ours.score.tolist()
 
 
-def test_a_signal_on_a_resampled_copy_explains_orders_on_the_fine_feed(tmp_path):
+def play_resampled(out, **resampling):
     fine = as_frame(random_candles(seed=2, count=5200, reversal=0.1))
     fine.index = pd.date_range("2021-01-01", periods=len(fine), freq="h", tz="UTC")
     feed = bt.feeds.PandasData(dataname=fine, timeframe=bt.TimeFrame.Minutes, compression=60)
-    strategy, run = play(
-        tmp_path,
-        market_orders,
-        feeds={"ABC/USDT": feed},
-        feed=1,
-        setup=lambda cerebro: cerebro.resampledata(feed, timeframe=bt.TimeFrame.Minutes, compression=240),
-    )
+
+    def setup(cerebro):
+        cerebro.resampledata(feed, timeframe=bt.TimeFrame.Minutes, compression=240, **resampling)
+
+    return fine, *play(out, market_orders, feeds={"ABC/USDT": feed}, feed=1, setup=setup)
+
+
+def test_a_signal_on_a_resampled_copy_explains_orders_on_the_fine_feed(tmp_path):
+    fine, strategy, run = play_resampled(tmp_path, boundoff=1)
     trades = run.trades()
     assert (run.summary()["timeframe"], len(trades)) == ("4h", len(strategy.filled))
     assert trades.shap.notna().all()
     assert (trades.decided_at < trades.filled_at).all()
+    assert trades.close.tolist() == fine.close[trades.decided_at - pd.Timedelta("1h")].tolist()
+
+
+def test_a_resampling_that_would_misdate_the_candles_is_refused(tmp_path):
+    with pytest.raises(whybt.InputError, match="boundoff=1"):
+        play_resampled(tmp_path)
+
+
+def test_an_average_of_the_score_follows_it(tmp_path):
+    class Smoothed(Mine):
+        def __init__(self):
+            super().__init__()
+            self.average = bt.ind.EMA(self.why.score, period=3)
+
+    strategy, _ = play(tmp_path, market_orders, strategy=Smoothed)
+    assert 0 < abs(strategy.average[0]) <= max(map(abs, strategy.why.score.array))
 
 
 def test_several_feeds_share_the_brokers_cash(tmp_path):

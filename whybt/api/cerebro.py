@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from hashlib import sha256
-from math import nan
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import backtrader as bt
 from whybt.api.backtests import new_folder
 from whybt.api.runs import Run
 from whybt.engine.config import ConfigSource, Overrides, load_config
-from whybt.engine.guest.bars import Bars, Stamps
+from whybt.engine.guest.bars import Bars, Stamps, check_resampling
 from whybt.engine.guest.signals import FeedSignals
 from whybt.engine.guest.witness import Witness
 from whybt.engine.history import no_progress
@@ -33,14 +32,14 @@ class Signal(bt.Indicator):
     """A provider as an indicator, fitted walk-forward on the feed's own past bars.
 
     The first line, `signal`, is 1 for up under an open filter, -1 for down or a closed filter, and otherwise
-    0. `score` is the model's, and `filter_open` is 1 or 0. Until the first model, they are 0, NaN and 0.
+    0. `score` is the model's, and `filter_open` is 1 or 0. Until the first model, all three are 0.
 
     Parameters
     ----------
     config, overrides, provider, explainers
         As for `whybt.backtest`. Give them by keyword, since backtrader takes other arguments for feeds.
     stamps
-        "close" if the feed names a bar by its end. A resampled feed is known to.
+        "close" if the feed names a bar by its end.
     """
 
     lines: Any = ("signal", "score", "filter_open")
@@ -58,6 +57,8 @@ class Signal(bt.Indicator):
             raise InputError("whybt.Signal needs a whole feed, such as self.data, and not one of its lines.")
         if stamps not in (None, "open", "close"):
             raise InputError(f"stamps is 'open' or 'close', not {stamps!r}.")
+        if not stamps:
+            check_resampling(self.data)
         # A copy, since one provider may be given to the signals of several feeds.
         plan = Plan.of(load_config(config, overrides), deepcopy(provider), explainers)
         timeframe = plan.config.data.timeframe
@@ -82,7 +83,8 @@ class Signal(bt.Indicator):
 
     def _values(self, bar: int) -> tuple[float, float, float]:
         if not (found := self.source.signals[bar]):
-            return 0.0, nan, 0.0
+            # Not NaN, from which an EMA of the score would never recover.
+            return 0.0, 0.0, 0.0
         sign = _SIGNS[self.source.plan.thresholds.direction(found.score)]
         return sign if found.filter_open else -1.0, found.score, float(found.filter_open)
 

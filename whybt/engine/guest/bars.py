@@ -91,6 +91,16 @@ class Bars:
         return candles
 
 
+def check_resampling(feed: Any) -> None:
+    """Within a day, backtrader's resampler puts a bar on the boundary into the span that ends there."""
+    resamplers = [each for each, *_ in feed._filters if isinstance(each, bt.Resampler)]
+    if any(each.subdays and not each.p.boundoff for each in resamplers):
+        raise InputError(
+            "backtrader resamples as if each bar were named by its end. If yours are named by their open, as "
+            'Binance\'s are, give resampledata boundoff=1. If not, give whybt.Signal stamps="close".'
+        )
+
+
 def origin(feed: Any) -> Any:
     """The feed that a resampled copy was made from."""
     return origin(feed.data) if feed._clone else feed
