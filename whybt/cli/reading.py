@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option, Typer
 import whybt
 from whybt.cli.options import AsJson, Overwrite, RunArgument, Symbol, TrustCode
 from whybt.errors import InputError
-from whybt.reports.terminal import show
+from whybt.reports.terminal import print_json_list, say, show
 
 app = Typer()
 
@@ -26,11 +26,14 @@ def summary(run: RunArgument, symbol: Symbol = None, as_json: AsJson = False) ->
 @app.command()
 def trades(run: RunArgument, symbol: Symbol = None, as_json: AsJson = False) -> None:
     """List a run's trades."""
-    from whybt.ledger.entries import trade_entries
+    from whybt.ledger.entries import each_trade
     from whybt.reports.views import trades_text
 
     ledger = whybt.Run(run, symbol=symbol).ledger
-    show(trade_entries(ledger), partial(trades_text, synthetic=ledger.synthetic), as_json=as_json)
+    if as_json:
+        print_json_list(each_trade(ledger))
+    else:
+        say(trades_text(each_trade(ledger), synthetic=ledger.synthetic))
 
 
 @app.command()

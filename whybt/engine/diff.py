@@ -9,6 +9,7 @@ from whybt.engine.config import differences, stored_config
 from whybt.errors import InputError
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import ROUTINE_REASONS, Decision, Restatement, StoredModel, Unfilled
+from whybt.ledger.schema import TABLES
 from whybt.market.candles import Candles
 from whybt.market.times import iso, readable
 
@@ -29,37 +30,37 @@ def diff(first: Ledger, second: Ledger) -> dict[str, Any]:
         found = {each.symbol: diff(first.of(each.symbol), second.of(each.symbol)) for each in first.markets}
         return {"same": all(each["same"] for each in found.values()), "symbols": found}
     runs = first, second
-    ours, theirs = ({each.decided_at: each for each in run.read(Decision)} for run in runs)
-    if not ours or not theirs or max(min(ours), min(theirs)) > min(max(ours), max(theirs)):
+    columns = [run.columns(Decision, "decided_at", "score", "action") for run in runs]
+    ours, theirs = (times for times, *_ in columns)
+    if not len(ours) or not len(theirs) or max(ours[0], theirs[0]) > min(ours[-1], theirs[-1]):
         raise InputError("The runs cannot be compared, because they decided on no common span of time.")
-    start, end = max(min(ours), min(theirs)), min(max(ours), max(theirs))
-    pairs = [(ours.get(time), theirs.get(time)) for time in sorted(ours | theirs) if start <= time <= end]
-    differing = [pair for pair in pairs if not _agree(*pair)]
+    start, end = int(max(ours[0], theirs[0])), int(min(ours[-1], theirs[-1]))
+    either = np.union1d(ours, theirs)
+    either = either[(start <= either) & (either <= end)]
+    both, *rows = np.intersect1d(ours, theirs, return_indices=True)
+    scores, actions = (
+        [each[field][own] for each, own in zip(columns, rows, strict=True)] for field in (1, 2)
+    )
+    agree = np.isclose(scores[0], scores[1], 0, SCORE_TOLERANCE, equal_nan=True) & (actions[0] == actions[1])
+    differing = np.setdiff1d(either, both[agree]).tolist()
+    decided = TABLES[Decision].c
+    [models] = first.columns(
+        Decision, "model_id", where=[decided.decided_at.between(start, end), decided.model_id.is_not(None)]
+    )
     settings = differences(*(stored_config(run.market) for run in runs))
     return {
         "same": not differing,
         "synthetic": any(run.market.synthetic for run in runs),
         "first": iso(start),
         "last": iso(end),
-        "decisions": len(pairs),
-        "models": len({one.model_id for one, _ in pairs if one}),
-        "outside_common_span": [sum(not start <= time <= end for time in times) for times in (ours, theirs)],
+        "decisions": len(either),
+        "models": len(np.unique(models)),
+        "outside_common_span": [int(((times < start) | (times > end)).sum()) for times in (ours, theirs)],
         "differing": len(differing),
-        "largest_score_difference": max(
-            (
-                abs(a.score - b.score)
-                for a, b in pairs
-                if a and b and a.score is not None and b.score is not None
-            ),
-            default=0.0,
-        ),
+        "largest_score_difference": float(np.nanmax(np.abs(scores[0] - scores[1]), initial=0.0)),
         "settings": {key: values for key, values in settings.items() if not key.startswith(_NO_EFFECT)},
-        "first_difference": _describe(runs, differing[0], min(ours) != min(theirs)) if differing else None,
+        "first_difference": _describe(runs, differing[0], ours[0] != theirs[0]) if differing else None,
     }
-
-
-def _agree(one: Decision | None, other: Decision | None) -> bool:
-    return bool(one and other and one.action == other.action and _same_score(one, other))
 
 
 def _same_score(one: Decision, other: Decision) -> bool:
@@ -68,10 +69,9 @@ def _same_score(one: Decision, other: Decision) -> bool:
     return abs(one.score - other.score) <= SCORE_TOLERANCE
 
 
-def _describe(
-    runs: tuple[Ledger, Ledger], pair: tuple[Decision | None, Decision | None], staggered: bool
-) -> dict[str, Any]:
-    [time] = {each.decided_at for each in pair if each}
+def _describe(runs: tuple[Ledger, Ledger], time: int, staggered: bool) -> dict[str, Any]:
+    then = TABLES[Decision].c.decided_at == time
+    pair = runs[0].first(Decision, then), runs[1].first(Decision, then)
     known = runs[0].candles().known_at(time), runs[1].candles().known_at(time)
     return {
         "decided_at": iso(time),

@@ -43,7 +43,7 @@ def store_replay(
     mode: Mode, symbols: Sequence[Played], store: Store, *, overwrite: bool, progress: Progress
 ) -> None:
     with replay_ledger(store, overwrite=overwrite) as ledger:
-        stories = [_timed(played, _explained(played, progress)) for played in symbols]
+        stories = [_timed(played, progress) for played in symbols]
         ledger.append(header_record(mode))
         markets = [
             market_record(plan, history, trading.start, trading.end) for plan, history, trading, *_ in symbols
@@ -64,35 +64,30 @@ def store_replay(
             ledger.append(tally(market, played.table.candles))
 
 
-def _explained(played: Played, progress: Progress) -> dict[int, list[Explanation]]:
-    """The explanations of each decision that led to a fill."""
+def _timed(played: Played, progress: Progress) -> Iterator[tuple[int, Record]]:
+    """The records with their times. A model comes before its first decision, and explanations after their fill."""
     plan, traded, by_model = played.plan, traded_decisions(played.records), defaultdict(list)
     for each in traded:
-        by_model[each.model_id or 0].append(each)
-    explanations = Explanations(plan.config, played.table.features, plan.explainers)
-    found = dict[int, list[Explanation]]()
-    for model_id, decisions in by_model.items():
-        fit = played.fits[model_id - 1]
-        answers = explanations.of(decisions, played.table, fit.models, fit.window)
-        found |= {decision.decided_at: each for decision, each in zip(decisions, answers, strict=True)}
-        progress(f"Explaining {played.history.symbol}", len(found), len(traded))
-    return found
-
-
-def _timed(played: Played, explanations: dict[int, list[Explanation]]) -> Iterator[tuple[int, Record]]:
-    """The records with their times. A model comes before its first decision, and explanations after their fill."""
-    time, stored_models, hashes, decided = 0, 0, set[str](), dict[int, int]()
+        by_model[each.model_id].append(each)
+    explainer, explained = Explanations(plan.config, played.table.features, plan.explainers), 0
+    time, model_id, hashes, decided = 0, 0, set[str](), dict[int, int]()
+    # Worked out a model at a time, so that memory does not grow with the trades.
+    explanations = dict[int, list[Explanation]]()
     for record in played.records:
         if isinstance(record, Decision):
             time = record.decided_at
-            if record.model_id and record.model_id > stored_models:
-                stored_models = record.model_id
-                fit = played.fits[stored_models - 1]
-                state, model = model_records(played.plan, record.symbol, stored_models, fit)
+            if record.model_id and record.model_id > model_id:
+                model_id = record.model_id
+                fit, decisions = played.fits[model_id - 1], by_model[model_id]
+                state, model = model_records(plan, record.symbol, model_id, fit)
                 if state.hash not in hashes:
                     hashes.add(state.hash)
                     yield time, state
                 yield time, model
+                answers = explainer.of(decisions, played.table, fit.models, fit.window)
+                explanations.update(zip((each.decided_at for each in decisions), answers, strict=True))
+                explained += len(decisions)
+                progress(f"Explaining {played.history.symbol}", explained, len(traded))
         elif isinstance(record, Order):
             decided[record.id] = record.decided_at
         elif isinstance(record, Fill):

@@ -17,18 +17,26 @@ from whybt.signals.thresholds import Thresholds
 
 Entry = dict[str, Any]
 
+_TRADES_AT_ONCE = 500
+
 
 def trade_entries(ledger: Ledger, **fill_fields: object) -> list[Entry]:
     """Every trade, or those whose fill has the given field values."""
-    entries = [
-        entry for view in ledger.by_symbol() for entry in _trades(view, view.read(Fill, **fill_fields))
-    ]
-    return sorted(entries, key=itemgetter("id"))
+    return list(each_trade(ledger, **fill_fields))
+
+
+def each_trade(ledger: Ledger, **fill_fields: object) -> Iterator[Entry]:
+    """The same in order of id, with only a few hundred explanations in memory at a time."""
+
+    def of_symbol(view: Ledger) -> Iterator[Entry]:
+        fills = view.read(Fill, **fill_fields)
+        for first in range(0, len(fills), _TRADES_AT_ONCE):
+            yield from _trades(view, fills[first : first + _TRADES_AT_ONCE])
+
+    return heapq.merge(*map(of_symbol, ledger.by_symbol()), key=itemgetter("id"))
 
 
 def _trades(ledger: Ledger, fills: list[Fill]) -> Iterator[Entry]:
-    if not fills:
-        return
     orders = {order.id: order for order in _spanning(ledger, Order, "id", [each.order_id for each in fills])}
     times = [order.decided_at for order in orders.values()]
     traded = _spanning(ledger, Decision, "decided_at", times, TABLES[Decision].c.action != "hold")
@@ -57,9 +65,12 @@ def _trades(ledger: Ledger, fills: list[Fill]) -> Iterator[Entry]:
 
 def decision_entries(ledger: Ledger) -> Iterator[Entry]:
     def of_symbol(view: Ledger) -> Iterator[Entry]:
-        # Read first, since a running bot may add a model and its decision in between.
-        decisions, models = view.read(Decision), _models(view.read(StoredModel))
-        for decision in decisions:
+        models = _models(())
+        for decision in view.in_order(Decision):
+            assert isinstance(decision, Decision)
+            if decision.model_id not in models:
+                # A running bot may have added it since the last reading.
+                models = _models(view.read(StoredModel))
             model = models[decision.model_id]
             yield _decision_fields(view, decision, model) | {"model": model and model["hash"]}
 
@@ -107,7 +118,9 @@ _AMOUNTS = ("price", "quantity", "value", "fee", "other_fees", "cash_after", "po
 def _spanning(
     ledger: Ledger, kind: type[R], name: str, values: list[int], *where: sa.ColumnElement[bool]
 ) -> list[R]:
-    return ledger.read(kind, TABLES[kind].c[name].between(min(values), max(values)), *where)
+    # The symbol lets the database use its index.
+    within = TABLES[kind].c[name].between(min(values), max(values))
+    return ledger.read(kind, within, *where, symbol=ledger.market.symbol)
 
 
 def _models(stored: Iterable[StoredModel]) -> dict[int | None, Entry | None]:

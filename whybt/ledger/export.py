@@ -1,10 +1,11 @@
 """Entries as a table, and as JSON Lines, CSV or Parquet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from whybt.jsontext import compact_json
-from whybt.ledger.entries import Entry, decision_entries, trade_entries
+from whybt.ledger.entries import Entry, decision_entries, each_trade
 from whybt.ledger.reader import Ledger
 
 if TYPE_CHECKING:
@@ -14,34 +15,12 @@ What = Literal["trades", "decisions"]
 Format = Literal["jsonl", "csv", "parquet"]
 
 # So that a run without trades still gives a table with the columns that scripts rely on.
-_TRADE_COLUMNS = (
-    *(
-        "id",
-        "symbol",
-        "synthetic",
-        "decided_at",
-        "action",
-        "reason",
-        "score",
-        "signal",
-        "filter_open",
-        "close",
-    ),
-    *(
-        "account_value",
-        "level",
-        "volatility",
-        "share",
-        "filled_at",
-        "side",
-        "fee_currency",
-        "price",
-        "quantity",
-    ),
-    *("value", "fee", "other_fees", "cash_after", "position_after", "order_id", "order_kind", "order_price"),
-    *("parent_order_id", "client_id", "receipt", "model", "shap", "what_if", "edges", "edges_note", "custom"),
-    "failed",
-)
+_TRADE_COLUMNS = """
+    id symbol synthetic decided_at action reason score signal filter_open close account_value level volatility share
+    filled_at side fee_currency price quantity value fee other_fees cash_after position_after order_id order_kind
+    order_price parent_order_id client_id receipt model shap what_if edges edges_note custom failed
+""".split()  # noqa: SIM905
+_ROWS_AT_ONCE = 4096
 _TIMES = ("decided_at", "filled_at")
 _OPTIONAL_NUMBERS = ["score", "level", "volatility", "share", "order_price"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -49,31 +28,44 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 def frame(ledger: Ledger, what: What) -> "pd.DataFrame":
     """One row for each entry. Times are UTC timestamps, and explanations stay nested."""
-    return _table(list(_entries(ledger, what)), parse_times=True)
+    return _with_times(_table(_entries(ledger, what)))
 
 
 def export(ledger: Ledger, what: What, file_format: Format, stream: BinaryIO) -> None:
     entries = _entries(ledger, what)
     if file_format == "jsonl":
         stream.writelines(f"{compact_json(entry)}\n".encode() for entry in entries)
-    elif file_format == "parquet":
-        stream.write(_table(list(map(_flatten, entries)), parse_times=True).to_parquet(index=False))
+        return
+    table = _table(map(_flatten, entries) if what == "trades" else entries)
+    if file_format == "parquet":
+        stream.write(_with_times(table).to_parquet(index=False))
     else:
-        rows = [{key: as_text(value) for key, value in _flatten(entry).items()} for entry in entries]
-        stream.write(_table(rows, parse_times=False).to_csv(index=False, lineterminator="\n").encode())
+        for name in table.select_dtypes(exclude=["number", "bool"]):
+            table[name] = table[name].map(as_text)
+        table.to_csv(stream, index=False, lineterminator="\n")
 
 
-def _entries(ledger: Ledger, what: What) -> Iterable[Entry]:
-    return trade_entries(ledger) if what == "trades" else decision_entries(ledger)
+def _entries(ledger: Ledger, what: What) -> Iterator[Entry]:
+    return each_trade(ledger) if what == "trades" else decision_entries(ledger)
 
 
-def _table(entries: list[Entry], *, parse_times: bool) -> "pd.DataFrame":
+def _table(entries: Iterator[Entry]) -> "pd.DataFrame":
     import pandas as pd
 
-    table = pd.DataFrame(entries, columns=None if entries else list(_TRADE_COLUMNS))
-    for name in table.columns.intersection(list(_TIMES)) if parse_times else ():
-        table[name] = pd.to_datetime(table[name], utc=True, format="ISO8601")
+    # In parts, since dictionaries take ten times the memory of columns.
+    parts = [pd.DataFrame(some) for some in iter(lambda: list(islice(entries, _ROWS_AT_ONCE)), [])]
+    table = (
+        pd.concat(parts, ignore_index=True).infer_objects() if parts else pd.DataFrame(columns=_TRADE_COLUMNS)
+    )
     return table.astype(dict.fromkeys(table.columns.intersection(_OPTIONAL_NUMBERS), float))
+
+
+def _with_times(table: "pd.DataFrame") -> "pd.DataFrame":
+    import pandas as pd
+
+    for name in table.columns.intersection(list(_TIMES)):
+        table[name] = pd.to_datetime(table[name], utc=True, format="ISO8601")
+    return table
 
 
 def _flatten(entry: Entry, prefix: str = "") -> Entry:

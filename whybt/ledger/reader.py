@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
@@ -117,11 +117,14 @@ class Ledger:
         query = self._select(kind).where(*where).order_by(sa.desc("seq") if newest else "seq").limit(1)
         return next(starmap(kind, self.fetch(query)), None)
 
-    def in_order(self, *kinds: type[Record]) -> Iterator[Record]:
-        """The records of several kinds as they were written."""
+    def in_order(
+        self, *kinds: type[Record], where: Mapping[type[Record], sa.ColumnElement[bool]] | None = None
+    ) -> Iterator[Record]:
+        """The records of several kinds as they were written. `where` narrows some of the kinds."""
 
         def numbered(connection: sa.Connection, kind: Any) -> Iterator[tuple[int, Record]]:
             query = self._select(kind).add_columns(TABLES[kind].c.seq).order_by("seq")
+            query = query.where(where[kind]) if where and kind in where else query
             return ((row[-1], kind(*row[:-1])) for row in connection.execute(query))
 
         with self._reading() as connection:
@@ -153,19 +156,17 @@ class Ledger:
     def columns(
         self, kind: type[Record], *names: str, where: Sequence[sa.ColumnElement[bool]] = ()
     ) -> list[Any]:
-        """Whole columns as arrays, without a record in memory for each row."""
+        """Whole columns as arrays, without a record in memory for each row. A missing float is NaN."""
         table = TABLES[kind]
-        types = np.dtype([(name, table.c[name].type.python_type) for name in names])
+        kinds = (table.c[name].type.python_type for name in names)
+        types = np.dtype(
+            [(name, object if kind is str else kind) for name, kind in zip(names, kinds, strict=True)]
+        )
         with self._reading() as connection:
-            rows = np.fromiter(
-                map(
-                    tuple,
-                    connection.execute(
-                        sa.select(*table.c[names]).where(self.scope(kind), *where).order_by("seq")
-                    ),
-                ),
-                types,
-            )
+            query = sa.select(*table.c[names]).where(self.scope(kind), *where).order_by("seq")
+            # The driver's own tuples: SQLAlchemy's rows would double the time.
+            with connection.execute(query) as found:
+                rows = np.fromiter(iter(found.cursor.fetchone, None), types)
         return [np.ascontiguousarray(rows[name]) for name in names]
 
     def candles(self) -> Candles:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 Document = TypeVar("Document")
@@ -21,6 +21,15 @@ def say(text: str, *, error: bool = False) -> None:
 
 def print_json(document: object) -> None:
     print(json.dumps(document, allow_nan=False))
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """Without all of them in memory at once."""
+    sys.stdout.write("[")
+    sys.stdout.writelines(
+        ", " * bool(place) + json.dumps(item, allow_nan=False) for place, item in enumerate(items)
+    )
+    print("]")
 
 
 def show(document: Document, as_text: Callable[[Document], str], *, as_json: bool) -> None:

@@ -1,7 +1,7 @@
 """A run's summary, trade log and causal graph as text."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from whybt.ledger.entries import Entry
@@ -88,7 +88,7 @@ def _by_symbol(symbols: dict[str, dict[str, Any]]) -> list[list[str]]:
     ]
 
 
-def trades_text(trades: Sequence[Entry], *, synthetic: bool) -> str:
+def trades_text(trades: Iterable[Entry], *, synthetic: bool) -> str:
     header = (
         "id",
         "symbol",
@@ -102,9 +102,9 @@ def trades_text(trades: Sequence[Entry], *, synthetic: bool) -> str:
         "same signal",
     )
     rows, align = [header, *map(_trade_row, trades)], "><<<>><><<"
-    if len({trade["symbol"] for trade in trades}) == 1:
+    if len({row[1] for row in rows[1:]}) == 1:
         rows, align = [(row[0], *row[2:]) for row in rows], align[0] + align[2:]
-    lines = table(rows, align) if trades else ["This run made no trades."]
+    lines = table(rows, align) if rows[1:] else ["This run made no trades."]
     return "\n".join([SYNTHETIC, "", *lines] if synthetic else lines)
 
 

@@ -2,6 +2,8 @@
 
 import json
 
+import sqlalchemy as sa
+
 from whybt.brokers.wallet import Group, Wallet
 from whybt.engine.config import stored_config
 from whybt.ledger.reader import Ledger
@@ -18,8 +20,9 @@ from whybt.ledger.records import (
     Unfilled,
     market_rules,
 )
+from whybt.ledger.schema import TABLES
 from whybt.signals.thresholds import Thresholds
-from whybt.strategies.guards import Guards
+from whybt.strategies.guards import Guards, GuardSettings
 from whybt.strategies.policy import Policy
 from whybt.strategies.stops import Stops
 
@@ -73,10 +76,16 @@ class State:
 
 
 class RunState:
-    def __init__(self, ledger: Ledger, *, with_explanations: bool = False) -> None:
+    """Unless it is `to_trade`, it leaves out what only further trading needs: the stops, and owed explanations."""
+
+    def __init__(self, ledger: Ledger, *, to_trade: bool = False) -> None:
         self.group, self.phase, self.last_command_id = Group(), "started", 0
         self.symbols = {market.symbol: State(market, self.group) for market in ledger.markets}
-        for record in ledger.in_order(*_KINDS, *[Explanation] * with_explanations):
+        guarded = any(state.config.guards != GuardSettings() for state in self.symbols.values())
+        narrowed: dict[type[Record], sa.ColumnElement[bool]] = (
+            {} if to_trade or guarded else {Decision: _newest_decisions(ledger)}
+        )
+        for record in ledger.in_order(*_KINDS, *[Explanation] * to_trade, where=narrowed):
             for state in self._concerned(record):
                 state.wallet.apply(record)
             self.apply(record)
@@ -98,3 +107,12 @@ class RunState:
     def _concerned(self, record: Record) -> list[State]:
         symbol = getattr(record, "symbol", None)
         return [self.symbols[symbol]] if symbol else list(self.symbols.values())
+
+
+def _newest_decisions(ledger: Ledger) -> sa.ColumnElement[bool]:
+    decided = TABLES[Decision].c
+    newest = (
+        sa.select(sa.func.max(decided.decided_at)).where(decided.symbol == each.symbol)
+        for each in ledger.markets
+    )
+    return decided.decided_at >= min(ledger.fetch(query)[0][0] or 0 for query in newest)

@@ -46,7 +46,7 @@ class Trader:
         report: Callable[[Record | Trouble], None],
     ) -> None:
         self._settings, self._writer, self._links, self._report = plans[0].config.paper, writer, links, report
-        self._state, self._unreported = RunState(ledger, with_explanations=True), list[Record]()
+        self._state, self._unreported = RunState(ledger, to_trade=True), list[Record]()
         self._desks: dict[str, Desk] = {}
         for plan in plans:
             view = ledger.of(plan.config.data.symbol or "")
