@@ -114,7 +114,7 @@ def test_each_fill_is_tied_to_the_decision_that_ordered_it(place, modes, built_i
     assert run.equity().account.tolist() == pytest.approx(strategy.values[-len(built_in) - 1 :], rel=1e-12)
     assert run.summary()["start"] == "2021-06-01T00:00:00Z"
     scores = pd.Series(np.array(strategy.seen)[:, 1], MARKET.index + CANDLE)
-    assert scores.dropna()[:-1].tolist() == built_in.tolist()
+    assert scores[:-1].tolist() == built_in.reindex(scores.index[:-1], fill_value=0.0).tolist()
 
 
 def test_a_brackets_exits_belong_to_its_entry(tmp_path):

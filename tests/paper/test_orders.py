@@ -168,7 +168,7 @@ def test_a_ban_outlasts_a_restart(stage):
     run = stage(ALWAYS_UP)
     run.fail("POST order", error(418, -1003, retry_after=300))
     run.run_until(candle(0, 1))
-    run.run_until(candle(0, 10))
+    run.run_until(candle(1, 1))
     assert run.venue.requests_while_banned == 0
     assert len(run.read(Fill)) == 1
 
