@@ -7,16 +7,37 @@ from typer import Option, Typer
 
 import whybt
 from whybt.cli import importance
-from whybt.cli.options import AsJson, Overwrite
+from whybt.cli.options import AsJson, Overrides, Overwrite
 from whybt.reports.terminal import show
 
 app = Typer(no_args_is_help=True, help="Run a paper's experiments, and show its figures beside ours.")
 app.add_typer(importance.reproduce)
 
 Folder = Annotated[Path, Option(metavar="FOLDER", help="Where the page and its tables go.")]
-Quick = Annotated[
-    bool, Option("--quick", help="Tiny networks and few samples, as a test that takes seconds.")
-]
+Quick = Annotated[bool, Option("--quick", help="Tiny models and few samples, as a test that takes seconds.")]
+
+
+@app.command()
+def open_filter(
+    data: Annotated[
+        str, Option(metavar="FILE", help="Candles. The paper's are Binance's BTC/USDT 4 h from 2018.")
+    ],
+    out: Folder = Path("runs/open-filter"),
+    end: Annotated[
+        str | None,
+        Option(metavar="YYYY-MM", help="The last test month. Default: the paper's, or the data's last."),
+    ] = None,
+    overrides: Overrides = None,
+    lstm: Annotated[bool, Option(help="Train the LSTM benchmark, which takes minutes.")] = True,
+    quick: Quick = False,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """The Open filter: choose a window and an edge on 48 months, then test on 12. The same command resumes."""
+    found = whybt.reproduce_open_filter(
+        data, out=out, end=end, overrides=overrides or (), lstm=lstm, quick=quick, overwrite=overwrite
+    )
+    show(found.results, lambda _: repr(found), as_json=as_json)
 
 
 @app.command()

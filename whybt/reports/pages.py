@@ -27,11 +27,14 @@ class Table:
     """`name` is the stem of its CSV file, which keeps every digit. With "" there is no such file.
 
     `formats` has a format specification, such as ".1%", for any column. None and NaN are shown as blanks.
+    `headings` replace the columns' names for readers. A table that is not `shown` is only a link to its file.
     """
 
     name: str
     rows: Sequence[Mapping[str, Any]]
     formats: Mapping[str, str] = field(default_factory=dict)
+    headings: Mapping[str, str] = field(default_factory=dict)
+    shown: bool = True
 
     @property
     def columns(self) -> dict[str, bool]:
@@ -46,7 +49,8 @@ class Table:
     def text(self) -> str:
         """The table for a terminal."""
         align = "".join(">" if numeric else "<" for numeric in self.columns.values())
-        return "\n".join(terminal.table([list(self.columns), *self.cells()], align))
+        headings = [self.headings.get(name, name) for name in self.columns]
+        return "\n".join(terminal.table([headings, *self.cells()], align))
 
 
 # A string is a paragraph of plain text. Only a markupsafe.Markup is taken as HTML.
@@ -77,12 +81,19 @@ def sections_text(sections: Iterable[Section]) -> str:
 
 
 def write_page(
-    path: Path, title: str, sections: Sequence[Section], *, script: str = "", data: object = None
+    path: Path,
+    title: str,
+    sections: Sequence[Section],
+    *,
+    script: str = "",
+    data: object = None,
+    stamp: Mapping[str, Any] | None = None,
 ) -> Path:
     """Write one file that needs no network, and beside it a CSV file for each table.
 
     `script` is the page's own JavaScript, so it must hold no user's text. That goes in `data`, any JSON
     value, which the script reads as `pageData`. The script can call `draw(element, {data, layout})`.
+    `stamp` has columns that every CSV row ends with, for a label that must travel with the figures.
     """
     from jinja2 import Environment, StrictUndefined
     from plotly.offline import get_plotlyjs
@@ -100,7 +111,7 @@ def write_page(
         for section in sections:
             for block in section.blocks:
                 if isinstance(block, Table) and block.name:
-                    _write_csv(path.with_name(f"{block.name}.csv"), block)
+                    _write_csv(path.with_name(f"{block.name}.csv"), block, stamp or {})
     except OSError as error:
         raise InputError(f"Cannot write {error.filename or path}: {error.strerror}.") from error
     return path
@@ -113,10 +124,11 @@ def _plain(drawn: "Figure") -> object:
     return plain
 
 
-def _write_csv(path: Path, table: Table) -> None:
+def _write_csv(path: Path, table: Table, stamp: Mapping[str, Any]) -> None:
     names = table.columns
     with path.open("w", encoding="utf-8", newline="") as stream:
-        lines = [names, *([row.get(name) for name in names] for row in table.rows)]
+        lines: list[list[Any]] = [[*names, *stamp]]
+        lines += ([*map(row.get, names), *stamp.values()] for row in table.rows)
         csv.writer(stream, lineterminator="\n").writerows(
             ["" if _missing(value) else as_text(value) for value in line] for line in lines
         )

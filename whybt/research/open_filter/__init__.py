@@ -1,0 +1,1 @@
+"""The Open-filter paper's study."""
