@@ -18,6 +18,13 @@ class Settings(BaseModel):
     )
 
 
+class IsPath:
+    """Marks a setting as a path. A config's paths are relative to it, and a run stores only their names."""
+
+
+FilePath = Annotated[str, IsPath]
+
+
 def _split_names(value: object) -> object:
     if isinstance(value, str):
         return tuple(name.strip() for name in value.split(",") if name.strip())

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from whybt import Config, InputError, load_config
+from whybt.engine.config import as_stored, paths_of
 from whybt.engine.presets import PRESETS, render
 
 CONFIGS = Path(__file__).parents[2] / "configs"
@@ -78,3 +79,28 @@ def test_every_form_of_override_keeps_the_rest_of_its_section():
 
 def test_a_pandas_midnight_names_its_day():
     assert load_config(None, {"data.end": pd.Timestamp("2025-09-30")}).data.end == "2025-09-30"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("nbeats", "nbeats", "gru"), ("open_filter", "notears_linear", "notears_mlp")]
+)
+def test_changing_only_the_provider_of_a_ready_config_gives_its_own_defaults(name, old, new, tmp_path):
+    (tmp_path / "mine.toml").write_text(render(name).replace(f'provider = "{old}"', f'provider = "{new}"'))
+    assert load_config(tmp_path / "mine.toml").model == load_config(None, {"model.provider": new}).model
+
+
+def test_paths_at_any_depth_are_relative_to_the_config_and_stored_by_name(tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        '[data.tables.mood]\nfile = "in/mood.csv"\n[symbols."A/B"]\nonchain = "in/a.csv"\n'
+        '[model]\nprovider = "combined"\nweights = [1.0]\n'
+        '[[model.members]]\nprovider = "torch"\nmodule = "mine:Net"\nweights = "in/net.safetensors"\n'
+        'trained_until = "2020-01"\noptions = {file = "kept.txt"}\n'
+    )
+    config = load_config(tmp_path / "mine.toml")
+    names = {"data.tables.mood.file": "mood.csv", "symbols.A/B.onchain": "a.csv"}
+    names["model.members.0.weights"] = "net.safetensors"
+    assert paths_of(config) == {key: str(tmp_path / "in" / name) for key, name in names.items()} | {
+        "plugins.folder": str(tmp_path)
+    }
+    assert paths_of(as_stored(config)) == names
+    assert config.model.members[0].options == {"file": "kept.txt"}

@@ -76,7 +76,7 @@ def _of_provider(new_plan: Callable[[], Plan], candles: Candles) -> list[Finding
             f"Too little history: the first model could decide at {readable(start)}, and the check needs three "
             "periods. Give longer data with --data, or shorten walk_forward.train."
         )
-    fit = walk.fit(times[-2])
+    fit = walk.fit_models(times[-2])
     rows = candles.decided_in(fit.period)
     past, name = slice(rows.start, (rows.start + rows.stop + 1) // 2), type(plan.panel.signal).__name__
 
@@ -84,9 +84,11 @@ def _of_provider(new_plan: Callable[[], Plan], candles: Candles) -> list[Finding
         fresh = new_plan()
         other = fresh.walk_forward(FeatureTable.of(fresh.panel.features, series))
         if after_another_fit:
-            other.fit(times[-3])
+            other.fit_models(times[-3])
         return _scores(
-            other.table, other.fit(times[-2]).models.signal, slice(rows.start, min(rows.stop, len(series)))
+            other.table,
+            other.fit_models(times[-2]).models.signal,
+            slice(rows.start, min(rows.stop, len(series))),
         )
 
     def trials() -> Iterator[tuple[Any, str, Floats]]:

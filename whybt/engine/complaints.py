@@ -30,7 +30,7 @@ def describe(error: ErrorDetails, root: type[Settings], document: dict[str, Any]
             return f"{key} is a section, not a setting. It holds {holds}."
         case "literal_error":
             annotation = _class_at(root, document, place[:-1]).model_fields[str(place[-1])].annotation
-            return f"{key}: {value!r} is not allowed. {suggest(value, _leaves(annotation, str))}"
+            return f"{key}: {value!r} is not allowed. {suggest(value, leaves(annotation, str))}"
         case "value_error":
             return f"{key}: {error['ctx']['error']}".removeprefix(": ")
         case "tuple_type":
@@ -59,7 +59,7 @@ def _class_at(root: type[Settings], document: Any, place: Sequence[str | int]) -
     for part in place:
         # Otherwise the part is a place in a list, or a symbol.
         if found is field and part in found.model_fields:
-            inner = _leaves(found.model_fields[str(part)].annotation, type)
+            inner = leaves(found.model_fields[str(part)].annotation, type)
             field = next(each for each in inner if issubclass(each, Settings))
         document = document.get(part) if isinstance(document, dict) else document and document[part]
         section = document if isinstance(document, dict) else {}
@@ -68,7 +68,7 @@ def _class_at(root: type[Settings], document: Any, place: Sequence[str | int]) -
     return found
 
 
-def _leaves(annotation: Any, kind: type) -> list[Any]:
+def leaves(annotation: Any, kind: type) -> list[Any]:
     """The strings of a Literal, or the classes of a union or a container."""
-    inner = [leaf for each in get_args(annotation) for leaf in _leaves(each, kind)]
+    inner = [leaf for each in get_args(annotation) for leaf in leaves(each, kind)]
     return inner or ([annotation] if isinstance(annotation, kind) else [])

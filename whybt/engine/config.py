@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from whybt.brokers.settings import PaperSettings
 from whybt.engine.complaints import describe
+from whybt.engine.path_settings import path_settings
 from whybt.errors import InputError
 from whybt.explainers.hooks import ExplainSettings
 from whybt.ledger.records import Market
@@ -22,11 +23,10 @@ from whybt.market.settings import DataSettings, Symbol, When
 from whybt.market.times import iso, timeframe_name
 from whybt.paths import user_path
 from whybt.plugins import STORED
-from whybt.settings import Names, Settings
+from whybt.settings import FilePath, Names, Settings
 from whybt.signals.causal_filter import CausalFilter
-from whybt.signals.features import feature_names
 from whybt.signals.schedule import Schedule
-from whybt.signals.settings import AnyProvider, NotearsSettings, settings_class
+from whybt.signals.settings import AnyProvider, CausalSettings, NotearsSettings, settings_class
 from whybt.signals.thresholds import RuleSettings
 from whybt.strategies.guards import GuardSettings
 from whybt.strategies.sizing import Sizing
@@ -39,7 +39,7 @@ class PluginSettings(Settings):
     explainers: Names = ()
     """Functions that run on each trade beside the built-in explainers, as module:name or by entry point."""
 
-    folder: str | None = None
+    folder: FilePath | None = None
     """Where modules are looked for, after the installed ones. Unset: this config's folder."""
 
 
@@ -49,8 +49,8 @@ class SymbolSettings(Settings):
     cash: float | None = Field(default=None, gt=0)
     """Its budget. Unset: an equal share of what the other budgets leave of account.cash."""
 
-    file: str | None = None
-    onchain: str | None = None
+    file: FilePath | None = None
+    onchain: FilePath | None = None
     history_start: When | None = None
     lot_step: float | None = None
     min_order: float | None = None
@@ -76,12 +76,14 @@ class Config(Settings):
     @model_validator(mode="after")
     def _filter_can_open_and_close(self) -> Self:
         causal = self.filter.graph or self.model
-        if not isinstance(causal, NotearsSettings):
+        if not isinstance(causal, CausalSettings):
             return self
-        self.filter.check_sources(
-            feature_names(causal.features), "filter.graph" if self.filter.graph else "model"
-        )
-        if causal.solver == "causalnex" and not self.filter.edge_threshold:
+        self.filter.check_sources(causal.edge_names, "filter.graph" if self.filter.graph else "model")
+        if (
+            isinstance(causal, NotearsSettings)
+            and causal.solver == "causalnex"
+            and not self.filter.edge_threshold
+        ):
             raise InputError(
                 "CausalNex never gives an exact zero, so every edge would exist. "
                 "Set filter.edge_threshold; the paper does not state its own."
@@ -100,8 +102,10 @@ def load_config(source: ConfigSource = None, *overrides: Overrides) -> Config:
     document = source.model_dump() if isinstance(source, Config) else _read(Path(source)) if source else {}
     assignments = list(chain.from_iterable(map(_assignments, overrides)))
     for key, value in assignments:
-        if key == "model.provider" and isinstance(section := document.get("model"), dict):
-            document["model"] = _without_defaults(section, value)
+        owner, name = (document.get("filter"), "graph") if key.startswith("filter.") else (document, "model")
+        changes_provider = key in ("model.provider", "filter.graph.provider") and isinstance(owner, dict)
+        if owner and changes_provider and isinstance(section := owner.get(name), dict):
+            owner[name] = _without_defaults(section, value)
     for key, value in assignments:
         _assign(document, key.split("."), value)
     try:
@@ -123,6 +127,17 @@ def with_series(config: Config, symbol: str, timeframe: int, start: int) -> Conf
     """`config` with the symbol, timeframe and first open time that its data resolved to."""
     named = {"symbol": symbol, "timeframe": timeframe_name(timeframe), "history_start": iso(start)}
     return load_config(config, {"data": named})
+
+
+def paths_of(config: Config) -> dict[str, str]:
+    """Each setting that is a path, and is set."""
+    return {key: table[name] for key, table, name in path_settings(Config, config.model_dump())}
+
+
+def as_stored(config: Config) -> Config:
+    """Of paths only the files' names are kept, since runs are shared."""
+    names = {key: Path(path).name for key, path in paths_of(config).items()}
+    return load_config(config, names | {"plugins.folder": None})
 
 
 def differences(first: Config, second: Config) -> dict[str, tuple[Any, Any]]:
@@ -147,18 +162,8 @@ def _read(path: Path) -> dict[str, Any]:
         raise InputError(f"The config {path} is not valid TOML: {error}.{hint}") from None
     if names_modules(document) and isinstance(document.setdefault("plugins", {}), dict):
         document["plugins"].setdefault("folder", ".")
-    data = document.get("data")
-    groups = document.get("symbols"), isinstance(data, dict) and data.get("tables")
-    tables = [
-        data,
-        document.get("plugins"),
-        document.get("model"),
-        *(each for group in groups if isinstance(group, dict) for each in group.values()),
-    ]
-    for table in (each for each in tables if isinstance(each, dict)):
-        for key in ("file", "onchain", "folder", "weights"):
-            if isinstance(table.get(key), str):
-                table[key] = str(path.parent / user_path(table[key]))
+    for _, table, name in path_settings(Config, document):
+        table[name] = str(path.parent / user_path(table[name]))
     return document
 
 

@@ -3,14 +3,15 @@
 import json
 import platform
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from hashlib import sha256
 from importlib.metadata import version
 from math import isclose, isnan
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from whybt.engine.config import Config, load_config, with_series
+from whybt.engine.config import Config, as_stored, with_series
 from whybt.engine.history import History
 from whybt.engine.plan import Plan
 from whybt.explainers.hooks import Case, Hooks
@@ -37,7 +38,8 @@ from whybt.market.clock import now
 from whybt.market.times import Period, readable
 from whybt.plugins import NeedsCodeError
 from whybt.signals.features import FeatureSet
-from whybt.signals.panel import Models
+from whybt.signals.gate import TRIALS, Gate
+from whybt.signals.panel import FILTER, Models
 from whybt.signals.stored import State
 from whybt.signals.table import FeatureTable
 from whybt.signals.walk_forward import Fit
@@ -51,18 +53,13 @@ def header_record(mode: Mode) -> Header:
 
 
 def market_record(plan: Plan, history: History, start: int, end: int | None) -> Market:
-    """The settings are stored as resolved. Of paths only the files' names are kept, since runs are shared."""
+    """The settings are stored as resolved."""
     config, timeframe = plan.config, history.candles.timeframe
     resolved = with_series(config, history.symbol, timeframe, history.start)
-    paths = {key: path and Path(path).name for key, path in config.data.files.items()} | {
-        "plugins.folder": None
-    }
-    if isinstance(weights := getattr(config.model, "weights", None), str):
-        paths["model.weights"] = Path(weights).name
     documents = (
         history.notes,
         config.account.rules(history.rules).as_texts(),
-        load_config(resolved, paths).model_dump(),
+        as_stored(resolved).model_dump(),
         [each._asdict() for each in plan.panel.features.described.values()],
         history.candles.outside.names if history.candles.outside else (),
     )
@@ -89,14 +86,7 @@ def candle_records(symbol: str, candles: Candles, before: Candles | None = None)
 
 def model_records(plan: Plan, symbol: str, model_id: int, fit: Fit) -> tuple[ModelState, StoredModel]:
     """A state is stored once, however many models have it."""
-    models, signal = fit.models, fit.models.signal
-    details = {"provider": plan.config.model.provider, "unit": signal.unit, "horizon": signal.horizon}
-    details |= {"thresholds": plan.thresholds._asdict()}
-    details = {
-        **signal.model.details(),
-        **details,
-        **({"graph": models.graph.model.details()} if models.graph else {}),
-    }
+    models, details = fit.models, model_details(plan.config, fit.models)
     state = compact_json(models.state())
     digest = state_hash(state)
     spans = fit.period.start, fit.period.end, fit.window.start, fit.window.end
@@ -104,6 +94,24 @@ def model_records(plan: Plan, symbol: str, model_id: int, fit: Fit) -> tuple[Mod
         symbol, model_id, digest, *spans, fit.rows, compact_json(details), compact_json(models.edges)
     )
     return ModelState(symbol, digest, state), stored
+
+
+def model_details(config: Config, models: Models) -> dict[str, Any]:
+    signal = models.signal
+    return {
+        **signal.model.details(),
+        "provider": config.model.provider,
+        "unit": signal.unit,
+        "horizon": signal.horizon,
+        "thresholds": config.rule.thresholds(signal.unit)._asdict(),
+        **({"graph": models.graph.model.details()} if models.graph else {}),
+        # The trials are too many to show with each trade.
+        **{key: value for key, value in models.facts.items() if key != TRIALS},
+    }
+
+
+def stored_gate(config: Config, stored: StoredModel) -> Gate:
+    return Gate(config.filter, json.loads(stored.edges), json.loads(stored.details))
 
 
 def state_hash(state: str) -> str:
@@ -128,7 +136,8 @@ def restore_own(state: State, stored: StoredModel, plan: Plan, table: FeatureTab
     try:
         return Models.from_state(state, plan.panel)
     except NeedsCodeError:
-        return plan.walk_forward(table).fit(stored.trained_until).models
+        fit = plan.walk_forward(table).fit_models(stored.trained_until)
+        return replace(fit.models, facts=state.get(FILTER, {}))
 
 
 def check_same(models: Models, table: FeatureTable, decision: Decision) -> None:

@@ -23,7 +23,7 @@ from whybt.signals.provider import Provider, Unit
 from whybt.signals.settings import NotearsSettings, ObjectSettings
 from whybt.signals.table import FeatureTable
 from whybt.signals.thresholds import Thresholds
-from whybt.signals.walk_forward import WalkForward
+from whybt.signals.walk_forward import Memory, WalkForward
 from whybt.strategies.guards import Guards
 from whybt.strategies.policy import Policy, Signal
 from whybt.strategies.stops import Stops
@@ -67,13 +67,16 @@ class Plan:
         refuse_leaks(table)
         return table
 
-    def walk_forward(self, table: FeatureTable) -> WalkForward:
-        def score_trials(candles: Candles, rows: slice, scores: Floats, unit: Unit) -> Floats:
-            return run_trials(
-                candles, rows, scores, self.config.account, self.config.rule.thresholds(unit)
-            ).returns
+    def walk_forward(self, table: FeatureTable, memory: Memory | None = None) -> WalkForward:
+        """A `memory` must be of the same market, and of settings that give the same models and trials."""
+        config = self.config
+        return WalkForward(table, self.panel, config.walk_forward, self.score_trials, config.filter, memory)
 
-        return WalkForward(table, self.panel, self.config.walk_forward, score_trials)
+    def score_trials(self, candles: Candles, rows: slice, scores: Floats, unit: Unit) -> Floats:
+        """Costs and the rule reach a fit, and the choice of an edge, only through this."""
+        return run_trials(
+            candles, rows, scores, self.config.account, self.config.rule.thresholds(unit)
+        ).returns
 
 
 def signals_of(
@@ -84,7 +87,7 @@ def signals_of(
     def scored(model: Fitted) -> Floats:
         return model.score(table.inputs(model.layout, rows))
 
-    scores, filter_open = scored(models.signal).tolist(), config.filter.is_open(models.edges)
+    scores, filter_open = scored(models.signal).tolist(), models.gate(config.filter).is_open
     yearly = math.sqrt(YEAR / table.candles.timeframe)
     volatilities = (scored(models.volatility) * yearly).tolist() if models.volatility else repeat(None)
     return list(map(Signal, repeat(model_id), scores, repeat(filter_open), volatilities))
@@ -144,8 +147,17 @@ def _panel(config: Config, signal: Provider) -> Panel:
     config.rule.check_use(signal.unit)
     own_graph = config.filter.graph or (None if signal.causal else NotearsSettings())
     graph = own_graph.build() if own_graph and config.filter.edges else None
-    config.filter.check_sources((graph or signal).layout.features, "filter.graph" if graph else "model")
     panel = Panel(signal, graph, config.sizing.volatility_provider())
+    if own_graph and graph and not graph.causal:
+        raise InputError(
+            f"filter.graph: the models of {own_graph.provider} have no edges. "
+            "Use notears_linear, notears_mlp or dynotears."
+        )
+    config.filter.check_sources(panel.causal.edge_names, "filter.graph" if graph else "model")
+    if config.filter.bootstrap and type(panel.causal).refit is Provider.refit:
+        raise InputError(
+            f"filter.min_stability needs {type(panel.causal).__name__}.refit. Write it, or unset that."
+        )
     # Loads users' features now, so that a wrong name costs no download.
     _ = panel.features
     return panel

@@ -59,6 +59,7 @@ _EXAMPLES: dict[str, object] = {
     "stop_loss": 0.05,
     "take_profit": 0.1,
     "trailing_stop": 0.05,
+    "min_stability": 0.8,
     "folder": "my_code",
     "max_drawdown": 0.25,
     "max_daily_loss": 0.05,
@@ -82,7 +83,9 @@ def render(name: str) -> str:
             # The provider decides the other settings, so it comes first.
             for key, value in sorted(settings.model_dump().items(), key=lambda item: item[0] != "provider"):
                 lines += _comment(type(settings).model_fields[key].description)
-                lines += _assignment(key, value)
+                # Each provider has its own defaults, which must not outlive a change of provider.
+                own = section == "model" and key != "provider" and value is not None
+                lines += [f"# {line}" if own else line for line in _assignment(key, value)]
     return "\n".join([*lines, "", *_SYMBOLS]) + "\n"
 
 
@@ -109,7 +112,7 @@ def _assignment(key: str, value: object) -> list[str]:
         return [f"# {key} = {_toml(_EXAMPLES[key])}"]
     line = f"{key} = {_toml(value)}"
     # Only a list may run over several lines.
-    return textwrap.wrap(line, _WIDTH, subsequent_indent="    ") if isinstance(value, tuple) else [line]
+    return textwrap.wrap(line, _WIDTH - 2, subsequent_indent="    ") if isinstance(value, tuple) else [line]
 
 
 def _toml(value: object) -> str:

@@ -5,28 +5,26 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from whybt.engine.config import PluginSettings, stored_config
-from whybt.engine.journal import Explanations, check_same, restore_own, stored_state, trained_on
+from whybt.engine.journal import Explanations, check_same, restore_own, stored_gate, stored_state, trained_on
 from whybt.engine.plan import Plan
 from whybt.errors import InputError
+from whybt.explainers.edges import stability_of
 from whybt.explainers.moment import Explainer
 from whybt.ledger.entries import Entry, model_entry, trade_entries, untraded_entry
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Decision, Explanation, Order, StoredModel, causal_details
+from whybt.ledger.records import Decision, Explanation, Order, StoredModel
 from whybt.ledger.schema import TABLES
 from whybt.market.times import Period, readable
 from whybt.plugins import TRUST_HINT, NeedsCodeError, trusting
 from whybt.signals.catalogue import shipped
 from whybt.signals.features import FeatureSet
-from whybt.signals.linear import LinearModel
-from whybt.signals.notears import feature_graph
-from whybt.signals.panel import Models
+from whybt.signals.fitted import filled
+from whybt.signals.panel import FILTER, Models
 from whybt.signals.provider import Provider
 from whybt.signals.remembered import afresh
 from whybt.signals.table import FeatureTable
-from whybt.signals.walk_forward import Fit
+from whybt.signals.walk_forward import Fit, Memory
 
 TARGET = "target"
 
@@ -41,6 +39,7 @@ class Recall:
     def __init__(self, ledger: Ledger, *, trust_code: bool = False, provider: Provider | None = None) -> None:
         self.ledger, self.config = ledger, stored_config(ledger.market)
         self._trusted, self._provider = trust_code or provider is not None, provider
+        self._refitted = Memory()
 
     @cached_property
     def plan(self) -> Plan:
@@ -56,7 +55,7 @@ class Recall:
 
     def refit(self, stored: StoredModel) -> Fit:
         with afresh():
-            return self.plan.walk_forward(self.table).fit(stored.trained_until)
+            return self.plan.walk_forward(self.table, self._refitted).fit(stored.trained_until)
 
     @cached_property
     def table(self) -> FeatureTable:
@@ -69,9 +68,8 @@ class Recall:
     def models(self, stored: StoredModel) -> Models:
         """Models whose inputs are all in `table`."""
         state = stored_state(self.ledger, stored)
-        if own := {name for role in state.values() for name in role["features"]} - set(
-            self.table.features.names
-        ):
+        read = {name for role in state.keys() - {FILTER} for name in state[role]["features"]}
+        if own := read - set(self.table.features.names):
             raise NeedsCodeError(f"The feature {min(own)} is the user's own code. {TRUST_HINT}")
         try:
             return Models.from_state(state)
@@ -111,19 +109,18 @@ class Recall:
         }
 
     def graph(self, stored: StoredModel) -> list[dict[str, Any]]:
-        columns, causal = {TARGET: json.loads(stored.edges)}, self.models(stored).causal
-        if isinstance(model := causal.model, LinearModel):
-            among = model.graph
-            if among is None:
-                rows = self.table.inputs(causal.layout, self.table.candles.settled_in(trained_on(stored)))
-                among = feature_graph(
-                    np.where(np.isnan(rows), model.mean, rows), causal_details(stored)["alpha"]
-                )
-            for target, column in zip(model.features, among.T.tolist(), strict=True):
-                columns[target] = dict(zip(model.features, column, strict=True))
-        return [
+        gate, causal = stored_gate(self.config, stored), self.models(stored).causal
+        rows = self.table.complete(
+            causal.layout, self.table.candles.settled_in(trained_on(stored), causal.horizon)
+        )
+        among = causal.model.feature_edges(filled(self.table.inputs(causal.layout, rows), causal.fill))
+        into = [
+            {"source": source, "target": TARGET, "weight": weight} | stability_of(gate, source)
+            for source, weight in gate.existing.items()
+        ]
+        return into + [
             {"source": source, "target": target, "weight": weight}
-            for target, column in columns.items()
+            for target, column in among.items()
             for source, weight in self.config.filter.existing(column).items()
         ]
 

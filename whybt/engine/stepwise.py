@@ -9,7 +9,7 @@ from whybt.engine.plan import Plan, signals_of
 from whybt.market.candles import Candles
 from whybt.market.times import Period, readable
 from whybt.signals.table import FeatureTable, GrowingTable
-from whybt.signals.walk_forward import Fit, WalkForward
+from whybt.signals.walk_forward import Fit, Memory, WalkForward
 from whybt.strategies.policy import Signal
 
 
@@ -36,10 +36,15 @@ class StepwiseSignals:
         self.current: Current | None = None
         self._fitting: Future[Fit] | None = None
         self._closed, self._told = False, set[str | None]()
+        self._memory = Memory()
 
     @property
     def table(self) -> FeatureTable:
         return self._growing.table
+
+    @property
+    def walk(self) -> WalkForward:
+        return self._plan.walk_forward(self.table, self._memory)
 
     def extend(self, candle: Candles) -> None:
         self._growing.extend(candle)
@@ -49,9 +54,9 @@ class StepwiseSignals:
         table, current = self.table, self.current
         decided_at, lead = table.candles.last_close_time, self._plan.panel.delay * table.candles.timeframe
         if not current or decided_at >= current.fit.period.end:
-            current = self._take_over(self._plan.walk_forward(table), decided_at)
+            current = self._take_over(self.walk, decided_at)
         if lead and not self._fitting and decided_at + lead >= current.fit.period.end:
-            walk = self._plan.walk_forward(table)
+            walk = self.walk
             self._start(walk, walk.fit_time(max(decided_at, current.fit.period.end)))
         newest = slice(len(table.candles) - 1, len(table.candles))
         return signals_of(self._plan.config, table, newest, current.id, current.fit.models)[0]
@@ -79,6 +84,7 @@ class StepwiseSignals:
             late = Period(decided_at, max(ready.period.end, decided_at + 1))
             fit = replace(ready, period=late) if self._told or decided_at >= ready.period.end else ready
         self._fitting, self._told = None, set()
+        walk.forget_settled(fit.window.end)
         self.current = Current(current.id + 1 if current else 1, fit)
         self._adopt(self.current)
         return self.current

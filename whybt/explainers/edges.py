@@ -1,22 +1,24 @@
 """The causal edges behind a decision."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from whybt.explainers.moment import Moment
-from whybt.signals.causal_filter import CausalFilter
+from whybt.signals.gate import Gate
 
 
 def explain_edges(moment: Moment) -> dict[str, Any]:
-    return edges_of(moment.causal_filter, moment.edges)
+    return edges_of(moment.causal_filter)
 
 
-def edges_of(causal_filter: CausalFilter, weights: Mapping[str, float]) -> dict[str, Any]:
-    if not causal_filter.edges:
-        return {"edges": [], "note": "This run has no causal filter."}
-    needed = causal_filter.sources
+def edges_of(gate: Gate) -> dict[str, Any]:
+    shown = gate.existing if gate.settings.edges else {}
     edges = [
-        {"source": source, "weight": weight, "needed_by_filter": source in needed}
-        for source, weight in sorted(causal_filter.existing(weights).items(), key=lambda edge: -abs(edge[1]))
+        {"source": source, "weight": weight, "needed_by_filter": source in gate.sources}
+        | stability_of(gate, source)
+        for source, weight in sorted(shown.items(), key=lambda edge: -abs(edge[1]))
     ]
-    return {"edges": edges, "note": causal_filter.describe(weights)}
+    return {"edges": edges, "note": gate.describe()}
+
+
+def stability_of(gate: Gate, source: str) -> dict[str, float]:
+    return {"stability": gate.stability[source]} if gate.stability else {}

@@ -112,7 +112,8 @@ class Hooks:
     ) -> Iterator[Moment]:
         model, described = models.signal, table.features.described
         background = cache(partial(table.background, model.layout, window))
-        shared = model, background, described, self._rule.thresholds(model.unit), models.edges, self._filter
+        thresholds, gate = self._rule.thresholds(model.unit), models.gate(self._filter)
+        shared = model, background, described, thresholds, models.edges, gate
         for case in cases:
             known = table.candles.known_at(case.decided_at)
             [actual] = table.inputs(model.layout, slice(len(known) - 1, len(known)))

@@ -7,8 +7,8 @@ from typing import Any
 from whybt.arrays import Floats
 from whybt.market.candles import Candles
 from whybt.signals.catalogue import Feature
-from whybt.signals.causal_filter import CausalFilter
 from whybt.signals.fitted import Fitted
+from whybt.signals.gate import Gate
 from whybt.signals.shapley import Background
 from whybt.signals.thresholds import Thresholds
 
@@ -30,7 +30,7 @@ class Moment:
     described: Mapping[str, Feature]
     thresholds: Thresholds
     edges: Mapping[str, float]
-    causal_filter: CausalFilter
+    causal_filter: Gate
     reason: str
     level: float | None
 

@@ -58,8 +58,8 @@ def explain_what_if(moment: Moment, search_range: float, guarded: bool) -> dict[
     if moment.reason == "filter_closed":
         weights, causal_filter = moment.edges, moment.causal_filter
         explanation["rule_level"] = {
-            "edge_threshold": causal_filter.edge_threshold,
-            "weights": {source: weights[source] for source in sorted(causal_filter.sources)},
+            "edge_threshold": causal_filter.settings.edge_threshold,
+            "weights": {source: weights[source] for source in causal_filter.sources},
         }
     elif moment.level is not None:
         explanation["rule_level"] = {"close" if moment.reason in _STOPS else "account_value": moment.level}

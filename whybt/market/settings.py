@@ -10,7 +10,7 @@ from whybt.errors import InputError
 from whybt.market.outside import ONCHAIN
 from whybt.market.spans import SpanText, span_check
 from whybt.market.times import parse_period, parse_timeframe, timeframe_name
-from whybt.settings import Names, Settings
+from whybt.settings import FilePath, Names, Settings
 
 PAIR = re.compile(r"\w[\w.-]{0,29}/\w[\w.-]{0,29}")
 
@@ -57,7 +57,7 @@ Symbol = Annotated[str, AfterValidator(_pair)]
 class TableSettings(Settings):
     """A table of numbers with a column of times."""
 
-    file: str
+    file: FilePath
     """Relative to this config."""
 
     lag: Lag | None = None
@@ -76,7 +76,7 @@ class TableSettings(Settings):
 class DataSettings(Settings):
     """Which candles to use."""
 
-    file: str | None = None
+    file: FilePath | None = None
     """A file of candles, relative to this config. --data replaces it. Unset: candles are downloaded."""
 
     exchange: str = "binance"
@@ -107,7 +107,7 @@ class DataSettings(Settings):
     drop_impossible: bool = False
     """Drop impossible candles, such as a high below the low, and count them. Otherwise they are refused."""
 
-    onchain: str | None = None
+    onchain: FilePath | None = None
     """A Coin Metrics file of this coin's daily metrics. They are features such as onchain.TxCnt."""
 
     onchain_lag: Lag = "1 day"
@@ -124,12 +124,6 @@ class DataSettings(Settings):
             ONCHAIN: TableSettings(file=self.onchain, lag=self.onchain_lag, stale_after="1 day"),
             **self.tables,
         }
-
-    @property
-    def files(self) -> dict[str, str | None]:
-        """Each setting that is a path."""
-        tables = {f"data.tables.{name}.file": table.file for name, table in self.tables.items()}
-        return {"data.file": self.file, "data.onchain": self.onchain, **tables}
 
     @model_validator(mode="after")
     def _mirror_is_binances(self) -> Self:

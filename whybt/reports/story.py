@@ -5,41 +5,14 @@ from collections.abc import Mapping
 
 from whybt.jsontext import compact_json
 from whybt.ledger.entries import Entry
-from whybt.ledger.records import STOPS
-from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
+from whybt.reports.reasons import strength, why
+from whybt.reports.shap_table import drivers
+from whybt.reports.terminal import SYNTHETIC, amount, moment
 from whybt.reports.whatif import outcome
 from whybt.signals.catalogue import Feature
-from whybt.signals.catalogue.feature import SUMS
+from whybt.signals.gate import kept
 
 _WIDTH = 100
-_UNFILLED = {
-    "below_minimum": "at the next open it was below the minimum order",
-    "no_next_candle": "the run ended before the next candle",
-    "deferred": "the venue refused it for the time being",
-    "rejected": "the venue rejected it",
-    "expired": "it expired with nothing filled",
-    "not_placed": "it never reached the venue",
-    "unresolved": "the venue was reset before its outcome was known",
-    "cancelled": "it was cancelled",
-    "pending": "its outcome is not known yet",
-}
-_RULES = {
-    "filter_closed": "The causal filter was closed",
-    "max_drawdown": "The account had reached its drawdown limit",
-    "daily_loss": "The account had reached its daily loss limit",
-    "stop_loss": "The close had reached the stop-loss",
-    "take_profit": "The close had reached the take-profit",
-    "trailing_stop": "The close had reached the trailing stop",
-    "stopped_out": "A stop had closed the last position, and the signal had been up ever since",
-    "too_volatile": "The market was too volatile to buy",
-    "flatten": "The operator had asked to flatten",
-    "halted": "The operator had halted the run",
-    "stale_data": "The candle was too old to buy on",
-    "price_gap": "The venue's price was too far from the close",
-    "missed": "The run could not act before the next candle closed",
-    "unresolved_order": "An earlier order was unresolved",
-    "below_minimum": "An order would have been below the minimum or one lot",
-}
 
 
 def tell(entry: Entry, features: Mapping[str, Feature], by: str = "group") -> str:
@@ -50,7 +23,7 @@ def tell(entry: Entry, features: Mapping[str, Feature], by: str = "group") -> st
         [SYNTHETIC] if entry["synthetic"] else [],
         headline(entry),
         *told[:drivers_at],
-        _drivers(entry, features, by),
+        drivers(entry, features, by),
         *told[drivers_at:],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
@@ -119,66 +92,6 @@ def _fill(trade: Entry) -> str:
     return f"Trade {trade['id']}: {verb} {size}, fee {fees}.{in_part}"
 
 
-def strength(entry: Entry) -> str:
-    """The score in a few characters: a chance, a forecast return or a margin."""
-    model, score = entry["model"], entry["score"]
-    if not model or model["provider"] == "buy_and_hold":
-        return ""
-    return (
-        chance(score)
-        if model["unit"] == "log-odds"
-        else f"{score:+.3%}"
-        if model["unit"] == "return"
-        else f"{score:+.3g}"
-    )
-
-
-def _signal(entry: Entry) -> str:
-    model, figure = entry["model"], strength(entry)
-    if not figure:
-        return "up, as this provider's always is"
-    when = "next" if model["horizon"] == 1 else f"{model['horizon']} candles on"
-    meaning = {
-        "log-odds": f"a {figure} chance of {model.get('event', f'a higher close {when}')}",
-        "return": f"a forecast return of {figure} to the {'next close' if when == 'next' else f'close {when}'}",
-        "margin": f"a margin of {figure}",
-    }
-    return f"{entry['signal']}, {meaning[model['unit']]}"
-
-
-def why(entry: Entry) -> str:
-    reason = entry["reason"]
-    if reason == "own_strategy":
-        did = "placed no order" if entry["action"] == "hold" else "placed this order by its own rules"
-        closed = "" if entry["filter_open"] else " The causal filter was closed."
-        saw = (
-            f"The signal then was {_signal(entry)}.{closed}"
-            if entry["model"]
-            else "There was no signal then."
-        )
-        text = f"Your strategy {did}. {saw}"
-    elif reason in _RULES:
-        level = (
-            f", a {'price' if reason in STOPS else 'value'} of {amount(entry['level'])}"
-            if entry["level"]
-            else ""
-        )
-        level = f", at {entry['volatility']:.0%} a year" if reason == "too_volatile" else level
-        did = "did not trade" if entry["action"] == "hold" else "had to sell"
-        text = f"{_RULES[reason]}{level}, so the strategy {did}. "
-        text += f"The model did not decide this; its signal was {_signal(entry)}."
-    else:
-        position = {
-            "already_long": ", and the position was already open",
-            "already_flat": ", and nothing was held",
-            "neutral": ", which lies between the exit and the entry threshold",
-        }
-        text = f"The signal was {_signal(entry)}{position.get(reason, '')}."
-    if entry.get("unfilled"):
-        text += f" It ordered a {entry['action']}, but {_UNFILLED[entry['unfilled']]}."
-    return text
-
-
 def _size(entry: Entry) -> str:
     if entry["action"] != "buy" or (entry["share"] or 1) == 1:
         return ""
@@ -208,66 +121,6 @@ def _votes(entry: Entry) -> str:
         + (" and the casting vote" if vote and each["share"] else "")
         for number, each in enumerate(members, start=1)
     ) + "." * bool(members)
-
-
-def _drivers(entry: Entry, features: Mapping[str, Feature], by: str) -> list[str]:
-    shap = entry["shap"]
-    if not shap or not shap["values"]:
-        return []
-    unit, (up, down) = entry["model"]["unit"], entry["model"]["thresholds"].values()
-    layout = "+.3%" if unit == "return" else "+.3f"
-    up, down = (format(each, layout) if each else "0" for each in (up, down))
-    limits = f"up if above {up}" + (f", down at {down} or less" if up != down else "")
-    # A model that came trained is compared with recent candles.
-    training = "training " * bool(entry["model"]["rows"])
-    groups = sorted((item for item in shap[SUMS[by]].items() if item[1]), key=lambda item: -abs(item[1]))
-    window = entry["model"].get("window")
-
-    def members(group: str) -> str:
-        if not window:
-            return _members(entry, group, features, by)
-        # The last value of a whole series would say little, so each series' own part is shown.
-        own = {name: value for name, value in shap["values"].items() if getattr(features[name], by) == group}
-        return (
-            ""
-            if list(own) == [group]
-            else ", ".join(f"{name} {value:{layout}}" for name, value in own.items())
-        )
-
-    rows = [
-        *((group, format(value, layout), members(group)) for group, value in groups),
-        ("Base value", format(shap["base_value"], layout), f"the score of a typical {training}candle"),
-        ("Score", format(entry["score"], layout), limits),
-    ]
-    how = f"each series over the last {window} candles" if window else "typical values in brackets"
-    return [f"Drivers of the signal (SHAP values in {unit}; {how}):", *table(rows, "<><")]
-
-
-def _members(entry: Entry, group: str, features: Mapping[str, Feature], by: str) -> str:
-    """The feature that pushes the group's way most, and the next largest, in market units."""
-    shap = entry["shap"]
-    base, quote = entry["symbol"].split("/")
-    units = {"base": f" {base}", "quote": f" {quote}", "index": ""}
-
-    def describe(name: str) -> str:
-        if None in (shap["inputs"][name], shap["typical"][name]):
-            return f"{name} {'missing' if shap['inputs'][name] is None else amount(shap['inputs'][name], 3)}"
-        pairs = ([amount(shap[key][name], digits) for key in ("inputs", "typical")] for digits in range(3, 9))
-        actual, typical = next(
-            (pair for pair in pairs if pair[0] != pair[1]), [amount(shap["inputs"][name])] * 2
-        )
-        return f"{name} {actual}{units[features[name].unit]} ({typical})"
-
-    pushes = {
-        name: value / shap[SUMS[by]][group]
-        for name, value in shap["values"].items()
-        if value and getattr(features[name], by) == group
-    }
-    lead = max(pushes, key=lambda name: pushes[name])
-    second = max((name for name in pushes if name != lead), key=lambda name: abs(pushes[name]), default=None)
-    if second is None:
-        return describe(lead)
-    return f"{describe(lead)}, {'and' if pushes[second] > 0 else 'offset by'} {describe(second)}"
 
 
 def _what_if(entry: Entry) -> str:
@@ -309,18 +162,18 @@ def _other_outcome(entry: Entry) -> str:
 def _edges(entry: Entry) -> str:
     if not entry["edges"]:
         return entry["edges_note"] or ""
-    weights = ", ".join(f"{edge['source']}={edge['weight']:+.3g}" for edge in entry["edges"])
+    weights = ", ".join(
+        f"{edge['source']}={edge['weight']:+.3g}{kept(edge.get('stability'))}" for edge in entry["edges"]
+    )
     return f"{entry['edges_note']} Edges into the target: {weights}."
 
 
 def about_model(model: Entry | None) -> str:
     if not model or not model["rows"]:
         return str(model["hash"][:12]) if model else ""
-    kind = (
-        f"alpha {model['alpha']:.3g}"
-        if model["provider"] == "notears_linear"
-        else model.get("estimator", model["provider"])
-    )
+    kind = model.get("estimator", model["provider"])
+    if kind in ("notears_linear", "notears_mlp", "dynotears"):
+        kind = f"{kind}, " * (kind != "notears_linear") + f"alpha {model['alpha']:.3g}"
     return (
         f"{model['hash'][:12]}, {kind}, fitted on {model['rows']:,} candles "
         f"from {model['trained_from'][:10]} to {model['trained_until'][:10]}."

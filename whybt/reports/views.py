@@ -1,13 +1,15 @@
 """A run's summary, trade log and causal graph as text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from whybt.ledger.entries import Entry
 from whybt.ledger.records import ROUTINE_REASONS
-from whybt.reports.story import main_driver, strength
+from whybt.reports.reasons import strength
+from whybt.reports.story import main_driver
 from whybt.reports.terminal import SYNTHETIC, amount, moment, number, table
+from whybt.signals.gate import CHOICE, kept
 from whybt.strategies.sizing import Sizing
 from whybt.strategies.stops import StopSettings
 
@@ -34,6 +36,13 @@ TRIAL_ROWS = (
 CLASSIFICATION_ROWS = tuple(
     (key.capitalize(), key, ".3f") for key in ("accuracy", "precision", "recall", "f1")
 )
+_CHOICE_COLUMNS = (
+    ("Months", "months", ","),
+    ("With the edge", "active_months", ","),
+    ("Win rate", "win_rate", ".1%"),
+    ("Mean", "mean_return", "+.2%"),
+    ("Mean of all", "mean_of_all", "+.2%"),
+)
 
 
 def summary_text(summary: dict[str, Any]) -> str:
@@ -48,7 +57,7 @@ def summary_text(summary: dict[str, Any]) -> str:
             verdict(summary["account"]["return"], summary["buy_and_hold"]["return"]),
         ],
         _comparison(f"Account, in {summary['symbol'].rpartition('/')[2]}", accounts, ACCOUNT_ROWS),
-        *(_by_symbol(symbols) if symbols else [*_trials(summary), notes(summary)]),
+        *(_by_symbol(symbols) if symbols else [*_trials(summary), _choices(summary), notes(summary)]),
         [f"Run: {summary['run']}", f"Head digest: {summary['head']}"],
     ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
@@ -67,6 +76,28 @@ def _trials(summary: dict[str, Any]) -> list[list[str]]:
         _comparison("Monthly trials, each from a flat start", columns, TRIAL_ROWS),
         _comparison("Calls on the next close, monthly means", columns, CLASSIFICATION_ROWS),
     ] * bool(summary["months"])
+
+
+def choice_rows(choices: Sequence[Mapping[str, Any]]) -> list[tuple[str, ...]]:
+    """Each choice of the filter's edge, under a header."""
+    return [
+        ("Chosen on", "Edge", *(label for label, _, _ in _CHOICE_COLUMNS)),
+        *(
+            (
+                each["chosen_at"][:10],
+                each["edge"] or "none",
+                *(number(each[key], layout) for _, key, layout in _CHOICE_COLUMNS),
+            )
+            for each in choices
+        ),
+    ]
+
+
+def _choices(summary: dict[str, Any]) -> list[str]:
+    if "edge_choices" not in summary:
+        return []
+    title = "The filter's edge, by the trials of earlier months. These figures chose it, so they flatter it."
+    return [title, *table(choice_rows(summary["edge_choices"]), "<<>>>>>")]
 
 
 def _by_symbol(symbols: dict[str, dict[str, Any]]) -> list[list[str]]:
@@ -111,7 +142,7 @@ def trades_text(trades: Iterable[Entry], *, synthetic: bool) -> str:
 def graph_text(graph: dict[str, Any]) -> str:
     parents = defaultdict(list)
     for edge in sorted(graph["edges"], key=lambda edge: (edge["target"] != "target", -abs(edge["weight"]))):
-        parents[edge["target"]].append(f"{edge['source']}={edge['weight']:+.3g}")
+        parents[edge["target"]].append(f"{edge['source']}={edge['weight']:+.3g}{kept(edge.get('stability'))}")
     title = (
         f"{graph['symbol']}, model {graph['model']['hash'][:12]}: {len(graph['edges'])} edges (standardised)"
     )
@@ -138,7 +169,11 @@ def _comparison(title: str, columns: dict[str, Any], rows: Sequence[tuple[str, s
 
 def notes(summary: dict[str, Any]) -> list[str]:
     partial = [month["month"] for month in summary["months"] if not month["whole_month"]]
+    unfiltered = [month[CHOICE] for month in summary["months"] if month.get("filter_edge", "") is None]
+    too_early = sum(choice["mean_of_all"] is None for choice in unfiltered)
     counts = {
+        "Months traded with no filter, for want of earlier months to choose an edge on": too_early,
+        "Months traded with no filter, as no edge qualified": len(unfiltered) - too_early,
         "Gaps in the candles, left unfilled": len(summary["gaps"]),
         "Months that the run covers only in part": ", ".join(partial),
         "Models that took the largest alpha, for want of a validation candle": summary["unvalidated_models"],

@@ -25,6 +25,7 @@ from whybt.ledger.schema import TABLES
 from whybt.market.times import Period, iso, timeframe_name
 from whybt.research.account import Account
 from whybt.research.monthly import Month, averages, measure, month_rows, under_the_filter
+from whybt.signals.gate import CHOICE, STABILITY
 from whybt.signals.thresholds import Thresholds
 
 
@@ -79,7 +80,7 @@ class SymbolResults:
 
     @cached_property
     def months(self) -> list[Month]:
-        """A month's alpha and weights are those of its first decision."""
+        """A month's alpha, weights and filter edge are those of its first decision."""
         candles, scored = self.candles, [TABLES[Decision].c.score.is_not(None)]
         columns = self._ledger.columns(
             Decision, "decided_at", "score", "filter_open", "model_id", where=scored
@@ -95,17 +96,21 @@ class SymbolResults:
         start = int(times[0]) if self._ledger.header.mode == "plugin" else self._trading.start
         for name, whole, rows, own in month_rows(candles, Period(start, self._trading.end), first):
             model = models[model_ids[own.start]]
-            rule = self._config.account, Thresholds(**json.loads(model.details)["thresholds"])
+            details = json.loads(model.details)
+            rule = self._config.account, Thresholds(**details["thresholds"])
             months.append(
                 {"month": name, "alpha": causal_details(model).get("alpha")}
                 | measure(candles, rows, scores[own], filter_open[own], *rule)
                 | {"whole_month": whole, "weights": json.loads(model.edges)}
+                | _filter_facts(details)
             )
         return months
 
     def summary(self) -> dict[str, Any]:
         ledger, market, months = self._ledger, self._ledger.market, self.months
-        details = map(causal_details, ledger.read(StoredModel))
+        models = ledger.read(StoredModel)
+        details = map(causal_details, models)
+        choices = [json.loads(each.details)[CHOICE] for each in models] if self._config.filter.selects else []
         return {
             "symbol": market.symbol,
             "timeframe": timeframe_name(market.timeframe),
@@ -128,5 +133,15 @@ class SymbolResults:
                 "without_filter": averages(months, len(months)),
                 "with_filter": averages(under_the_filter(months), len(months)),
             },
+            **(
+                {"edge_choices": list({each["chosen_at"]: each for each in choices}.values())}
+                if choices
+                else {}
+            ),
             "months": months,
         }
+
+
+def _filter_facts(details: dict[str, Any]) -> Month:
+    facts = {key: details[key] for key in (CHOICE, STABILITY) if key in details}
+    return {"filter_edge": facts[CHOICE]["edge"]} | facts if CHOICE in facts else facts

@@ -24,16 +24,34 @@ class _Regression(NamedTuple):
     objective: float
 
 
-def fit_dag(gram: Floats, penalty: float) -> Floats:
-    """Minimise |X - XW|^2 / 2n + penalty * |W|_1 over acyclic W, given gram = X'X / n."""
+def penalty_of(alpha: float, features: int) -> float:
+    """CausalNex divides its alpha by the number of nodes, and the target is one of them."""
+    return alpha / (features + 1)
+
+
+def fit_dag(gram: Floats, penalty: float, nodes: int | None = None) -> Floats:
+    """Minimise |X - XW|^2 / 2n + penalty * |W|_1 over acyclic W, given gram = X'X / n.
+
+    Columns after the first `nodes` are earlier values. They have no parents, and no column in W.
+    """
+    order = _best_order(gram, penalty, nodes or len(gram))
+    return np.column_stack([each.weights for each in sorted(order, key=lambda each: each.node)])
+
+
+def fit_order(gram: Floats, penalty: float) -> list[int]:
+    """The nodes of that graph, parents first."""
+    return [each.node for each in _best_order(gram, penalty, len(gram))]
+
+
+def _best_order(gram: Floats, penalty: float, nodes: int) -> list[_Regression]:
     lassos = _Lassos(gram, penalty)
-    order = [lassos.first(node) for node in range(len(gram))]
+    order = [lassos.first(node, nodes) for node in range(nodes)]
     settled, node = 0, 0
     while settled < len(order):
         improved = _best_move(order, node, lassos)
         order, settled = (improved, 1) if improved else (order, settled + 1)
         node = (node + 1) % len(order)
-    return np.column_stack([each.weights for each in sorted(order, key=lambda each: each.node)])
+    return order
 
 
 def _best_move(order: list[_Regression], node: int, lassos: "_Lassos") -> list[_Regression] | None:
@@ -56,9 +74,10 @@ class _Lassos:
         self._gram, self._hessian, self._penalty = gram, damped(gram), penalty
         self._solved: dict[tuple[int, int], _Regression] = {}
 
-    def first(self, node: int) -> _Regression:
+    def first(self, node: int, nodes: int) -> _Regression:
         """The regression of `node` in the columns' own order."""
-        return self._solve(node, (1 << node) - 1, np.zeros(len(self._gram)))
+        earlier = (1 << len(self._gram)) - (1 << nodes)
+        return self._solve(node, earlier + (1 << node) - 1, np.zeros(len(self._gram)))
 
     def toggle(self, known: _Regression, other: int) -> _Regression:
         """`known` with `other` added to its candidates, or taken from them."""

@@ -15,6 +15,7 @@ from whybt.market.outside import CHANGE, ONCHAIN
 from whybt.plugins import load, short_name
 from whybt.signals.catalogue import EVERYTHING, FEATURES, SETS, Feature, checked_feature, shipped
 from whybt.signals.catalogue.outside import is_outside
+from whybt.signals.catalogue.stationary import RATIOS
 from whybt.signals.own_features import Formula, OwnFeature, feature
 from whybt.signals.sources import Peek, Source
 
@@ -45,7 +46,7 @@ class FeatureSet:
             for name in _names(spec):
                 if not (found := shipped(name) if isinstance(spec, str) and ":" not in spec else None):
                     own = _own(spec)
-                    if name in FEATURES or self.sources.get(name, own) != own:
+                    if name in FEATURES or name in RATIOS or self.sources.get(name, own) != own:
                         raise InputError(f"Two different features are called {name}. Rename yours.")
                     found = own.described, own
                 self.described[name], self.sources[name] = found

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from whybt.arrays import Floats
-from whybt.signals.provider import Model
+from whybt.signals.dag import fit_dag, penalty_of
+from whybt.signals.provider import Graph, Model
 from whybt.signals.shapley import Attribution, Background
 from whybt.signals.stored import State
 
@@ -41,6 +42,11 @@ class LinearModel(Model):
     def edges(self) -> dict[str, float]:
         return dict(zip(self.features, self.weights.tolist(), strict=True))
 
+    def feature_edges(self, inputs: Floats, nodes: int | None = None) -> Graph:
+        among = feature_graph(inputs, self.found["alpha"], nodes) if self.graph is None else self.graph
+        columns = zip(self.features, among.T.tolist(), strict=False)
+        return {target: dict(zip(self.features, column, strict=True)) for target, column in columns}
+
     def details(self) -> Mapping[str, Any]:
         return self.found
 
@@ -72,6 +78,15 @@ class LinearModel(Model):
     def _terms(self, rows: Floats) -> Floats:
         # Adding zero turns the -0.0 of an unused feature into 0.0.
         return np.ascontiguousarray((rows - self.mean) / self.scale * self.weights + 0.0)
+
+
+def feature_graph(rows: Floats, alpha: float, nodes: int | None = None) -> Floats:
+    """The acyclic graph among the standardised features: entry [i, j] is the weight of the edge i -> j.
+
+    `nodes` is the number of features, if the rows also hold their lags.
+    """
+    standard, _, _ = standardise(rows)
+    return fit_dag(standard.T @ standard / len(rows), penalty_of(alpha, nodes or len(rows[0])), nodes)
 
 
 def standardise(rows: Floats) -> tuple[Floats, Floats, Floats]:

@@ -5,6 +5,7 @@ these features: price levels are nearly collinear, and some indicators are exact
 """
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 
 import numpy as np
@@ -24,6 +25,12 @@ _GOOD_GAIN = 0.02
 _thread_pools = cache(ThreadpoolController)
 
 
+def one_thread() -> AbstractContextManager[object]:
+    """Threads only slow matrices this small, and would make the last bits depend on the core count."""
+    limit: AbstractContextManager[object] = _thread_pools().limit(limits=1, user_api="blas")
+    return limit
+
+
 def logistic_path(rows: Floats, labels: Bools, penalties: Sequence[float]) -> Floats:
     """Minimise mean log loss + penalty * |weights|_1, with a free intercept, for each penalty.
 
@@ -36,8 +43,7 @@ def logistic_path(rows: Floats, labels: Bools, penalties: Sequence[float]) -> Fl
     if not ups or not downs:
         solutions[:, -1] = np.log((ups + 0.5) / (downs + 0.5))
         return solutions
-    # Threads only slow matrices this small, and would make the last bits depend on the core count.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_thread():
         fit = _Fit(rows, labels, intercept=np.log(ups / downs))
         for position in np.argsort(penalties)[::-1]:
             solutions[position] = fit.solve(penalties[position])

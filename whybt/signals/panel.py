@@ -1,22 +1,31 @@
 """The providers of one strategy, which are fitted together: the signal, the filter's graph, the volatility."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
+from whybt.signals.causal_filter import CausalFilter
 from whybt.signals.features import FeatureSet
 from whybt.signals.fitted import Fitted
+from whybt.signals.gate import STABILITY, Gate
 from whybt.signals.provider import Provider, listed
+from whybt.signals.stability import Bootstrap
 from whybt.signals.stored import State, restore
 from whybt.signals.training import Training
 
 _ROLES = ("signal", "graph", "volatility")
+FILTER = "filter"
 
 
 @dataclass(frozen=True)
 class Models:
+    """`facts` are what the filter knows beyond the weights: their stability, and the choice of an edge."""
+
     signal: Fitted
     graph: Fitted | None = None
     volatility: Fitted | None = None
+    facts: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def causal(self) -> Fitted:
@@ -26,14 +35,21 @@ class Models:
     def edges(self) -> dict[str, float]:
         return self.causal.model.edges() or {}
 
+    def gate(self, settings: CausalFilter) -> Gate:
+        return Gate(settings, self.edges, self.facts)
+
     def state(self) -> State:
-        return {role: fitted.state() for role in _ROLES if (fitted := getattr(self, role))}
+        roles = {role: fitted.state() for role in _ROLES if (fitted := getattr(self, role))}
+        return roles | ({FILTER: self.facts} if self.facts else {})
 
     @classmethod
     def from_state(cls, state: State, panel: "Panel | None" = None) -> "Models":
         """Without the `panel`, a model that is a user's own code raises `NeedsCodeError`."""
-        restorers = {role: getattr(panel, role).restore if panel else restore for role in state}
-        return cls(**{role: Fitted.from_state(state[role], restorers[role]) for role in state})
+        restorers = {
+            role: getattr(panel, role).restore if panel else restore for role in state.keys() - {FILTER}
+        }
+        roles = {role: Fitted.from_state(state[role], each) for role, each in restorers.items()}
+        return cls(**roles, facts=state.get(FILTER, {}))
 
 
 @dataclass(frozen=True)
@@ -54,5 +70,16 @@ class Panel:
     def delay(self) -> int:
         return max(provider.delay for provider in self.providers)
 
-    def fit(self, training: Training) -> Models:
-        return Models(**{role: training.fit(each) for role in _ROLES if (each := getattr(self, role))})
+    @property
+    def causal(self) -> Provider:
+        return self.graph or self.signal
+
+    def fit(self, training: Training, bootstrap: Bootstrap | None = None) -> Models:
+        models = Models(
+            **{role: training.fit(each) for role in _ROLES if (each := getattr(self, role))}, facts={}
+        )
+        if not bootstrap:
+            return models
+        return replace(
+            models, facts={STABILITY: training.stability(self.causal, models.causal.model, bootstrap)}
+        )

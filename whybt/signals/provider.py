@@ -11,10 +11,13 @@ from whybt.signals.stored import State, restore
 from whybt.signals.table import Layout
 
 if TYPE_CHECKING:
-    from whybt.signals.training import Training
+    from whybt.signals.training import Examples, Training
 
 # A margin is a score on a scale of its own. A volatility sizes trades, and gives no direction.
 Unit = Literal["log-odds", "return", "margin", "volatility"]
+
+# For each node, the weight of the edge from each possible parent.
+Graph = dict[str, dict[str, float]]
 
 
 def listed(features: Iterable[FeatureSpec] | str) -> list[FeatureSpec]:
@@ -51,6 +54,10 @@ class Model(ABC):
     def edges(self) -> dict[str, float] | None:
         """A causal model's weight for each feature's edge into the target, zeros included."""
         return None
+
+    def feature_edges(self, inputs: Floats) -> Graph:
+        """A causal model's edges among its features, given its training inputs. Only a shown graph needs them."""
+        return {}
 
     def details(self) -> Mapping[str, Any]:
         """JSON values about the fit, such as tuned settings. Each trade shows them."""
@@ -103,9 +110,18 @@ class Provider(ABC):
     def fit(self, training: "Training") -> Model:
         """Equal training data must give an equal model, so seed whatever is random."""
 
+    def refit(self, model: Model, examples: "Examples") -> Model:
+        """For filter.min_stability: a causal model on a resample of its rows, with its tuned settings kept."""
+        raise NotImplementedError
+
     def restore(self, state: State) -> Model:
         return restore(state)
 
     @property
     def layout(self) -> Layout:
         return Layout(feature_names(listed(self.features)), self.lookback)
+
+    @property
+    def edge_names(self) -> tuple[str, ...]:
+        """The edges into the target that a causal model can have."""
+        return self.layout.features

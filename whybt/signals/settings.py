@@ -10,6 +10,8 @@ from whybt.errors import InputError
 from whybt.plugins import NeedsCodeError, checked_name, load
 from whybt.settings import Names, Settings
 from whybt.signals.catalogue import OPEN_FILTER_FEATURES, checked_feature
+from whybt.signals.edge_names import lagged
+from whybt.signals.features import feature_names
 from whybt.signals.search import AlphaSearch
 
 if TYPE_CHECKING:
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 # Each provider's settings. Those modules import their heavy libraries only in `build`.
 _SHIPPED = {
     "notears_linear": "settings:NotearsSettings",
+    "notears_mlp": "settings:MlpSettings",
+    "dynotears": "settings:DynotearsSettings",
     "buy_and_hold": "settings:BuyAndHoldSettings",
     **dict.fromkeys(
         ("cnn", "lstm", "cnn_lstm", "gru", "seq2seq", "wavenet", "nbeats"),
@@ -71,14 +75,21 @@ def _of_its_provider(section: object, info: ValidationInfo) -> object:
 AnyProvider = Annotated[SerializeAsAny[ProviderSettings], BeforeValidator(_of_its_provider)]
 
 
-class NotearsSettings(AlphaSearch, ProviderSettings):
+class CausalSettings(AlphaSearch, ProviderSettings):
+    features: FeatureNames = OPEN_FILTER_FEATURES
+    """The model's inputs: names from the catalogue, or your own as module:function. "stationary" is the
+    default ones as returns and ratios."""
+
+    @property
+    def edge_names(self) -> tuple[str, ...]:
+        return feature_names(self.features)
+
+
+class NotearsSettings(CausalSettings):
     """The model that gives the signal: NOTEARS-linear, whose edges into the target are a logistic regression."""
 
     provider: Literal["notears_linear"] = "notears_linear"
     """Which provider. It decides the other settings of this section."""
-
-    features: FeatureNames = OPEN_FILTER_FEATURES
-    """The model's inputs: names from the catalogue, or your own as module:function."""
 
     solver: Literal["whybt", "causalnex"] = "whybt"
     """whybt is exact. causalnex is the paper's, takes seconds a fit, and needs filter.edge_threshold."""
@@ -89,6 +100,46 @@ class NotearsSettings(AlphaSearch, ProviderSettings):
         return notears.NotearsLinear(
             self.features, self, causalnex.solver() if self.solver == "causalnex" else notears.solve
         )
+
+
+class MlpSettings(CausalSettings):
+    """The model that gives the signal: NOTEARS-MLP, a small network whose unused inputs have no edge."""
+
+    hidden: int = Field(default=5, ge=2, le=32)
+    """The units of its hidden layer."""
+
+    alpha_max: float = Field(default=0.3, ge=1e-6, le=1000)
+    """The strongest group penalty to try, in the linear model's units."""
+
+    alpha_min: float = Field(default=0.001, ge=1e-6, le=1000)
+    """The weakest one. If it equals alpha_max, there is no search."""
+
+    trials: int = Field(default=8, ge=2, le=10_000)
+    """How many alphas to try at each refit."""
+
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    """The seed of the first weights, and of the TPE sampler."""
+
+    def build(self) -> "Provider":
+        from whybt.signals.mlp.provider import NotearsMlp
+
+        return NotearsMlp(self.features, self, self.hidden)
+
+
+class DynotearsSettings(CausalSettings):
+    """The model that gives the signal: a linear graph with edges from earlier candles too, as in DYNOTEARS."""
+
+    lags: int = Field(default=2, ge=1, le=24)
+    """How many candles before the deciding one it reads."""
+
+    @property
+    def edge_names(self) -> tuple[str, ...]:
+        return lagged(super().edge_names, self.lags)
+
+    def build(self) -> "Provider":
+        from whybt.signals.dynotears import Dynotears
+
+        return Dynotears(self.features, self, self.lags)
 
 
 class BuyAndHoldSettings(ProviderSettings):

@@ -13,6 +13,8 @@ State = dict[str, Any]
 # Each takes a state and gives its model.
 _RESTORERS = {
     "linear": "linear:LinearModel.from_state",
+    "lagged": "dynotears:LaggedModel.from_state",
+    "mlp": "mlp.provider:MlpModel.from_state",
     "always_up": "buy_and_hold:AlwaysUp.from_state",
     "realised_volatility": "volatility:Deviation.from_state",
     "combined": "combined:Combination.from_state",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from whybt.signals.fitted import Fitted, filled
 from whybt.signals.provider import Model, Provider, Unit
 from whybt.signals.schedule import Schedule
 from whybt.signals.shapley import typical
+from whybt.signals.stability import Bootstrap
 from whybt.signals.table import FeatureTable, Layout
 
 # Takes the candles, the deciding rows, one row of scores for each model and their unit. Gives their returns.
@@ -31,6 +33,9 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self.time)
+
+    def __getitem__(self, rows: Ints) -> "Examples":
+        return Examples(self.time[rows], self.inputs[rows], self.returns[rows])
 
     @property
     def rose(self) -> Bools:
@@ -89,6 +94,17 @@ class Training:
         if fill is not None:
             fill = Layout(provider.layout.features).narrow(fill, Layout(layout.features))
         return Fitted(model, layout, provider.unit, provider.horizon, fill, self.fitted_at)
+
+    def stability(self, provider: Provider, model: Model, bootstrap: Bootstrap) -> dict[str, float]:
+        """Of the edges of `model`, which `provider` fitted on this."""
+        examples, done = replace(self, provider=provider).both, count()
+
+        def refit(rows: Ints) -> dict[str, float]:
+            self.progress(next(done), bootstrap.refits)
+            with blamed_on(provider):
+                return provider.refit(model, examples[rows]).edges() or {}
+
+        return bootstrap.stability(model.edges() or {}, len(examples), refit)
 
     @cached_property
     def _fill(self) -> Floats | None:

@@ -1,16 +1,24 @@
 """Checks each stored model, and gives its signals and explanations again."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from whybt.arrays import Floats
+from whybt.engine.audit.choices import ChoiceAudit
 from whybt.engine.audit.mismatch import TOLERANCES, MismatchError, equal, require
-from whybt.engine.journal import Explanations, state_hash, traded_decisions, trained_on
+from whybt.engine.journal import (
+    Explanations,
+    model_details,
+    state_hash,
+    stored_gate,
+    traded_decisions,
+    trained_on,
+)
 from whybt.engine.plan import signals_of
 from whybt.engine.recall import Recall
 from whybt.explainers.attributions import summed
@@ -42,7 +50,10 @@ class ModelAudit:
         self._stored: dict[int, StoredModel] = {}
         self._models: dict[int, Models | None] = {}
         self._signals: dict[int, Signal] = {}
-        self._slack, self.refitted = 0.0, 0
+        self._slack, self.refitted, self._filter_open = 0.0, 0, False
+        self.on_trust = Counter[str]()
+        # A refit works out every trial, so none is then taken as stored.
+        self._choices = ChoiceAudit(recall, skipped, Counter() if refit else self.on_trust)
         self._decisions: defaultdict[int | None, list[Decision]] = defaultdict(list)
         self._told = {(each.decided_at, each.name): each for each in records if isinstance(each, Explanation)}
         self._expected: dict[int, dict[str, Any]] = {}
@@ -71,7 +82,9 @@ class ModelAudit:
         # A paper run may explain a trade after the next model has come.
         self._models = {key: each for key, each in self._models.items() if key == stored.id - 1}
         self._signals = {}
-        if models := self._restored(stored):
+        self._choices.check(stored, models := self._restored(stored))
+        self._filter_open = stored_gate(self._config, stored).is_open
+        if models:
             self._check_facts(stored, models)
             rows = self._rows(stored)
             found = signals_of(self._config, self._recall.table, rows, stored.id, models)
@@ -92,12 +105,11 @@ class ModelAudit:
             in_time,
             f"a time from {iso(stored.decides_from)} to {iso(stored.decides_until)}",
         )
-        filter_open = self._config.filter.is_open(_edges(stored))
         if found := self._signals.get(close_time):
             equal("score", decision.score, found.score, slack=self._slack)
             if close_time == decision.decided_at and decision.reason != "own_strategy":
                 equal("volatility", decision.volatility, found.volatility)
-        return Signal(stored.id, decision.score, filter_open, decision.volatility)
+        return Signal(stored.id, decision.score, self._filter_open, decision.volatility)
 
     def check_explanation(self, stored: Explanation) -> None:
         decision = self.traded.get(stored.decided_at)
@@ -124,7 +136,7 @@ class ModelAudit:
 
     def _check_without_code(self, name: str, told: Any, decision: Decision) -> None:
         if name == "edges":
-            equal("edges", told, edges_of(self._config.filter, _edges(self._stored[decision.model_id or 0])))
+            equal("edges", told, edges_of(stored_gate(self._config, self._stored[decision.model_id or 0])))
         elif name == "shap":
             parts = [told["base_value"], *told["values"].values()]
             slack = TOLERANCES["explanations"] * sum(map(abs, parts))
@@ -168,11 +180,9 @@ class ModelAudit:
     def _check_facts(
         self, stored: StoredModel, models: Models, tolerance: float = TOLERANCES["scores"]
     ) -> None:
-        details, signal = json.loads(stored.details), models.signal
-        equal("edges", _edges(stored), models.edges, tolerance, 1e-12)
-        known = {**signal.model.details(), "unit": signal.unit, "horizon": signal.horizon}
-        known |= {"graph": models.graph.model.details()} if models.graph else {}
-        for key, value in json.loads(compact_json(known)).items():
+        details = json.loads(stored.details)
+        equal("edges", json.loads(stored.edges), models.edges, tolerance, 1e-12)
+        for key, value in json.loads(compact_json(model_details(self._config, models))).items():
             # Only a model that keeps a fact among its numbers can confirm it.
             if not isinstance(value, list | dict) or key == "graph":
                 equal(f"details.{key}", details.get(key), value, tolerance)
@@ -238,11 +248,6 @@ class ModelAudit:
     @cached_property
     def _explanations(self) -> Explanations:
         return Explanations(self._config, self._recall.table.features, self._recall.own_explainers)
-
-
-@lru_cache(maxsize=16)
-def _edges(stored: StoredModel) -> Any:
-    return json.loads(stored.edges)
 
 
 def _numbers(state: Any) -> Any:

@@ -49,6 +49,7 @@ class Audit:
         self._state.apply(record)
 
     def finish(self) -> None:
+        self._on_trust.update(self._models.on_trust)
         self._settled()
         if self._decided < len(self._times):
             raise MismatchError("decisions", "nothing", f"a decision at {iso(self._times[self._decided])}")

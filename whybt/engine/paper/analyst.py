@@ -16,9 +16,12 @@ from whybt.engine.plan import Plan
 from whybt.engine.stepwise import Current, StepwiseSignals
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Event, Explanation, Record, StoredModel
+from whybt.ledger.schema import TABLES
 from whybt.market.candles import Candles
 from whybt.market.joining import Follower
 from whybt.market.times import Period
+from whybt.signals.panel import Models
+from whybt.signals.selection import choice_time, trials_of
 from whybt.signals.walk_forward import Fit
 from whybt.strategies.policy import Signal
 
@@ -41,6 +44,8 @@ class Analyst:
         self._follower = Follower(plan.config.data)
         if state.model:
             self.signals.current = Current(state.model.id, self._restored(state.model))
+            if plan.config.filter.selects:
+                self._recall_choice(state.model, self.signals.current.fit.models)
             if state.decision:
                 check_same(self.signals.current.fit.models, self.signals.table, state.decision)
 
@@ -68,6 +73,13 @@ class Analyst:
             fit = current.fit if current and current.id == stored.id else self._restored(stored)
             found += self._explanations.of([decision], self.signals.table, fit.models, fit.window)[0]
         return found
+
+    def _recall_choice(self, newest: StoredModel, models: Models) -> None:
+        """The next choice needs the last one's trials, and the models since. None is fitted again."""
+        walk, chosen_at = self.signals.walk, choice_time(self._plan.config.filter, newest.trained_until)
+        walk.memory.trials |= {each.start: each for each in trials_of(models.facts)}
+        for stored in self._ledger.read(StoredModel, TABLES[StoredModel].c.decides_until > chosen_at):
+            walk.remember(self._restored(stored).models, stored.trained_until)
 
     def _restored(self, stored: StoredModel) -> Fit:
         models = restore_own(stored_state(self._ledger, stored), stored, self._plan, self.signals.table)

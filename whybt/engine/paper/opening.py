@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from whybt.engine.config import Config, differences, stored_config
+from whybt.engine.config import Config, as_stored, differences, paths_of, stored_config
 from whybt.engine.history import History
 from whybt.engine.journal import candle_records, header_record, market_record
 from whybt.engine.paper.links import Links, preflight
@@ -80,10 +80,10 @@ def _check_unchanged(ledger: Ledger, mode: Mode, configs: Sequence[Config]) -> N
         changed = [
             f"{key} was {before!r} and is now {after!r}"
             for symbol, config in given.items()
-            for key, (before, after) in differences(stored_config(stored[symbol]), config).items()
+            for key, (before, after) in differences(stored_config(stored[symbol]), as_stored(config)).items()
             # A table's file may move, but the run cannot gain or lose a table.
             if key == "paper.venue"
-            or not (key.startswith(_FREE) or (key in config.data.files and before and after))
+            or not (key.startswith(_FREE) or (key.startswith("data.") and key in paths_of(config) and before))
         ]
     else:
         changed = [f"data.symbol was {', '.join(map(repr, stored))} and is now {', '.join(map(repr, given))}"]

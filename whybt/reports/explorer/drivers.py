@@ -5,31 +5,41 @@ from collections.abc import Sequence
 from typing import Any
 
 from whybt.engine.history import Progress
+from whybt.engine.journal import stored_gate
 from whybt.errors import InputError
 from whybt.ledger.entries import Entry
 from whybt.reports.dashboard import packed
 from whybt.reports.explorer.trading import Trading
 from whybt.reports.explorer.trips import winners_and_losers
 from whybt.reports.importance import SAMPLED
+from whybt.reports.views import choice_rows
 from whybt.research.importance.stored import study_of
 from whybt.research.importance.study import LEVELS
 from whybt.research.monthly import Month
 from whybt.signals.catalogue.feature import SUMS
+from whybt.signals.gate import Gate
 
 
 def drivers(trading: Trading, months: Sequence[Month], progress: Progress) -> dict[str, Any]:
-    causal_filter = trading.recall.config.filter
+    config = trading.recall.config
+    gates = [(month, Gate(config.filter, month["weights"], month)) for month in months if month["weights"]]
+    choices = [
+        stored_gate(config, model).choice for model in trading.models.values() if config.filter.selects
+    ]
     return {
         "unit": trading.unit,
-        "needed": sorted(causal_filter.sources),
+        "needed": sorted({source for _, gate in gates for source in gate.sources}),
+        "filtered": bool(config.filter.edges),
+        "choices": choice_rows(list({each["chosen_at"]: each for each in choices if each}.values())),
         "months": [
             {
-                "month": each["month"],
-                "open": each["filter_open"],
-                "edges": causal_filter.existing(each["weights"]),
+                "month": month["month"],
+                "open": month["filter_open"],
+                "edges": gate.existing,
+                "stability": gate.stability,
+                "chosen": gate.choice and gate.choice["edge"],
             }
-            for each in months
-            if each["weights"]
+            for month, gate in gates
         ],
         "outcomes": winners_and_losers(trading.trips),
         **_of_decisions(trading, progress),

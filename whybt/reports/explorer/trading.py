@@ -1,6 +1,5 @@
 """One symbol's candles, trade log and blocked signals, and each trade with its story and orders."""
 
-import json
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from whybt.engine.journal import stored_gate
 from whybt.engine.recall import Recall
 from whybt.ledger.entries import Entry, model_entry, trade_entries
 from whybt.ledger.records import SIGNAL_REASONS, Decision, Order, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
 from whybt.market.times import iso
-from whybt.reports import story
+from whybt.reports import reasons, story
 from whybt.reports.explorer.trips import RoundTrip, round_trips
 from whybt.signals.thresholds import Thresholds
 
@@ -51,7 +51,6 @@ class Trading:
             "steps": np.diff(candles.time, prepend=0),
             **{name: getattr(candles, name) for name in ("open", "high", "low", "close")},
             "filter": self._open_spans() if causal_filter.edges else None,
-            "needed": sorted(causal_filter.sources),
             "features": {name: each._asdict() for name, each in ledger.features().items()},
             "models": {number: self._about(model) for number, model in self.models.items()},
             "batch": BATCH,
@@ -83,19 +82,21 @@ class Trading:
         own_order = self.own_strategy and f"own {trade['order_kind']} order"
         return {key: trade[key] for key in ("id", "filled_at", "side", "price", "value", "score")} | {
             "reason": own_order or trade["reason"].replace("_", " "),
-            "signal": story.strength(trade),
+            "signal": reasons.strength(trade),
             "driver": story.main_driver(trade),
             "gain": trip.gain if trip and trip.last is trade else None,
         }
 
     def _about(self, model: StoredModel) -> dict[str, Any]:
-        weights, causal_filter = json.loads(model.edges), self.recall.config.filter
+        gate = stored_gate(self.recall.config, model)
         return {
             "from": model.decides_from,
             "text": story.about_model(model_entry(model)),
-            "causal": bool(weights),
-            "edges": causal_filter.existing(weights),
-            "filter": causal_filter.describe(weights) if weights and causal_filter.edges else None,
+            "causal": bool(gate.weights),
+            "edges": gate.existing,
+            "stability": gate.stability,
+            "needed": gate.sources,
+            "filter": gate.describe() if gate.weights and gate.settings.edges else None,
         }
 
     def _open_spans(self) -> list[list[int]]:
@@ -143,9 +144,9 @@ class Trading:
                 "side": side,
                 "price": decision.close,
                 "score": score,
-                "signal": story.strength(entry),
+                "signal": reasons.strength(entry),
                 "reason": reason.replace("_", " "),
-                "why": story.why(entry),
+                "why": reasons.why(entry),
                 "model": decision.model_id,
                 "orders": orders,
             }

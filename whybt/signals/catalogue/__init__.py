@@ -11,6 +11,7 @@ from whybt.plugins import checked_name
 from whybt.signals.catalogue.feature import CATEGORIES, CATEGORY_OF, Feature, described
 from whybt.signals.catalogue.market import market_features
 from whybt.signals.catalogue.outside import is_outside, onchain_features, outside_feature
+from whybt.signals.catalogue.stationary import COUNTERPARTS, RATIOS
 from whybt.signals.catalogue.technical import open_filter_indicators, technical_features
 from whybt.signals.sources import OutsideColumn, Prices, Source
 
@@ -47,6 +48,8 @@ FEATURES = {name: entry[0] for name, entry in _COMPUTED.items()} | {
 
 def _sets() -> dict[str, tuple[str, ...]]:
     sets: dict[str, list[str]] = {EVERYTHING: list(FEATURES), "open_filter": list(OPEN_FILTER_FEATURES)}
+    # The ratios repeat other features on another scale, so they are in no other set.
+    sets["stationary"] = [COUNTERPARTS.get(name, name) for name in OPEN_FILTER_FEATURES]
     for feature in FEATURES.values():
         for words in (feature.category, f"{feature.category} {feature.subcategory}"):
             sets.setdefault(words.lower().replace(" ", "_"), []).append(feature.name)
@@ -61,12 +64,12 @@ def shipped(name: str) -> tuple[Feature, Source] | None:
     """A feature of the catalogue, or a column of an outside table."""
     if is_outside(name):
         return FEATURES.get(name) or outside_feature(name), OutsideColumn((name,))
-    return _COMPUTED.get(name)
+    return _COMPUTED.get(name) or RATIOS.get(name)
 
 
 def checked_feature(name: str, info: ValidationInfo | None = None) -> str:
     """`name`, if it is a feature, a set of them, an outside column or a plugin. Nothing is imported."""
-    known = [*FEATURES, *SETS]
+    known = [*FEATURES, *RATIOS, *SETS]
     try:
         return name if is_outside(name) else checked_name("feature", name, known, info)
     except InputError:

@@ -5,7 +5,7 @@ const DRAWN = ["Why", "What if", "Counterfactual", "Edges", "Model"];
 
 async function causalSection(market, place, id) {
   const model = market.models[id];
-  return model?.causal && graphSection(model, market.needed, await part(`graph/${place}/${id}`));
+  return model?.causal && graphSection(model, await part(`graph/${place}/${id}`));
 }
 
 async function tradeExplanation(market, place, row) {

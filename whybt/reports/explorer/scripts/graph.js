@@ -2,7 +2,10 @@
 
 const TARGET = "target", NODE_HEIGHT = 20;
 
-function graphSection(model, needed, whole) {
+const keptRow = stability => (stability == null ? [] : [["Kept in refits", percent(stability, 0)]]);
+
+function graphSection(model, whole) {
+  const {needed} = model, stability = new Map(Object.entries(model.stability));
   const among = (whole?.edges ?? []).filter(edge => edge.target !== TARGET), into = new Map(Object.entries(model.edges));
   const size = name => Math.abs(into.get(name) ?? 0);
   const nodes = [...new Set([...needed, ...into.keys(), ...among.flatMap(edge => [edge.source, edge.target])])]
@@ -11,7 +14,7 @@ function graphSection(model, needed, whole) {
   const [largest, largestAmong] = [nodes.map(size), among.map(edge => Math.abs(edge.weight))].map(each => extent(each)[1] || 1);
 
   const picture = drawing(`${counted(into.size, "edge")} into the target, and ${among.length} among features`, height, width => {
-    const left = among.length ? Math.min(0.26 * width, 130) : 0, right = left + 160, end = width - 62, middle = height / 2;
+    const left = among.length ? Math.min(0.26 * width, 130) : 0, right = left + (stability.size ? 200 : 160), end = width - 62, middle = height / 2;
     const arcs = among.map(({source, target, weight}) => {
       const reach = left - 14 - (Math.abs(y(source) - y(target)) / height) * (left - 14) * 1.3;
       const strength = 0.07 + 0.6 * Math.abs(weight) / largestAmong;
@@ -24,7 +27,7 @@ function graphSection(model, needed, whole) {
 
     function node(name) {
       const weight = into.get(name), isNeeded = needed.includes(name);
-      const rows = [["Into the target", weight == null ? "no edge" : weightText(weight)],
+      const rows = [["Into the target", weight == null ? "no edge" : weightText(weight)], ...keptRow(stability.get(name)),
         ...among.filter(edge => edge.target === name).map(edge => [`From ${edge.source}`, weightText(edge.weight)]),
         ...among.filter(edge => edge.source === name).map(edge => [`To ${edge.target}`, weightText(edge.weight)])];
       const lit = event => { spotlight(name); showTip(event, name, rows); }, unlit = () => { spotlight(); hideTip(); };
@@ -38,7 +41,8 @@ function graphSection(model, needed, whole) {
           onpointermove: lit, onpointerleave: unlit, onfocus: focused, onblur: unlit},
         box(left, y(name) - 8.5, start, y(name) + 8.5, "pill", {rx: 4}),
         label(left + 7, y(name), shortened(name, 16), "start", "name"),
-        label(right - 6, y(name), weight == null ? (isNeeded ? "no edge" : "") : weightText(weight), "end", `weight.${tone(weight)}`),
+        stability.has(name) && label(right - 6, y(name), percent(stability.get(name), 0), "end", "kept"),
+        label(left + 154, y(name), weight == null ? (isNeeded ? "no edge" : "") : weightText(weight), "end", `weight.${tone(weight)}`),
         isNeeded && label(right + 20, y(name), "FILTER", "middle", "badge")));
     }
 
@@ -52,5 +56,7 @@ function graphSection(model, needed, whole) {
     model.filter && html("p", null, model.filter), picture,
     left && note(`Edges among features are left out. ${left}`),
     among.length > 0 && note("The arcs are edges among features. Point at a feature to see its own."),
-    note("A weight is the change in log-odds for one standard deviation of its source. An edge is weak evidence of a cause."));
+    stability.size > 0 && note("A percentage is the share of block-bootstrap refits that kept the edge with its sign."),
+    nodes.some(name => /@\d+$/.test(name)) && note("@1 is the candle before the deciding one, which is @0."),
+    note("A weight is the change in log-odds for one standard deviation of its source; for a network, its mean size. An edge is weak evidence of a cause."));
 }
