@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
-from whybt.api.files import claim as claim
-from whybt.api.files import save as save
+from whybt.api.files import save
 from whybt.api.whatif import Lags, WhatIf
 from whybt.errors import InputError, suggest
 from whybt.ledger.entries import Entry, trade_entries
@@ -27,6 +27,7 @@ from whybt.signals.catalogue.feature import SUMS
 if TYPE_CHECKING:
     import pandas as pd
 
+    from whybt.api.robustness import Robustness
     from whybt.engine.questions import Inquiry
     from whybt.engine.recall import Recall
     from whybt.explainers.counterfactuals.bands import Kind
@@ -60,7 +61,8 @@ class Explained:
     def edges(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.entry["edges"], columns=["source", "weight", "needed_by_filter"])
+        stability = ["stability"] * ("edge_stability" in (self.entry["model"] or {}))
+        return pd.DataFrame(self.entry["edges"], columns=["source", "weight", "needed_by_filter", *stability])
 
 
 class Run:
@@ -105,6 +107,10 @@ class Run:
         from whybt.engine.recall import Recall
 
         return Recall(self.ledger, trust_code=self._trust_code, provider=self._provider)
+
+    def recalls(self) -> "list[Recall]":
+        """One for each symbol."""
+        return [self.of(each.symbol).recall for each in self.ledger.markets]
 
     def __str__(self) -> str:
         return summary_text(self.summary())
@@ -226,11 +232,31 @@ class Run:
         export(self.ledger, what, format, content)
         save(path, content.getvalue(), overwrite=overwrite)
 
-    def report(self, out: str | os.PathLike[str] | None = None, *, overwrite: bool = False) -> Path:
-        """Write one offline HTML file that explains every trade. Without `out`, it replaces RUN/report.html."""
+    def robustness(self, *, trials: int = 1, refit: bool | None = None, seed: int = 0) -> "Robustness":
+        """`whybt.robustness` on the run's own candles, settings and span. Its models are fitted again."""
+        from whybt.api.robustness import of_stored
+
+        return of_stored(self.recalls(), trials=trials, refit=refit, seed=seed)
+
+    def report(
+        self,
+        out: str | os.PathLike[str] | None = None,
+        *,
+        overwrite: bool = False,
+        robustness: bool = False,
+        trials: int = 1,
+        refit: bool | None = None,
+    ) -> Path:
+        """Write one offline HTML file that explains every trade. Without `out`, it replaces RUN/report.html.
+
+        `robustness` adds that study as a view, and `trials` and `refit` are its options.
+        """
         from whybt.api.explorer import write_report
 
-        return write_report(self, out, overwrite=overwrite)
+        if not robustness and (trials, refit) != (1, None):
+            raise InputError("--trials and --refit are options of the robustness study. Add --robustness.")
+        study = partial(self.robustness, trials=trials, refit=refit) if robustness else None
+        return write_report(self, out, overwrite=overwrite, study=study)
 
     def status(self) -> dict[str, Any]:
         """Position, profit, last and next decision, heartbeat, and any `problems`."""

@@ -7,6 +7,7 @@ from typer import Option, Typer
 
 import whybt
 from whybt.cli.options import Overwrite, RunArgument, Symbol, TrustCode
+from whybt.cli.robustness import Refit, Trials
 from whybt.reports.terminal import say
 
 app = Typer()
@@ -21,9 +22,15 @@ def report(
     symbol: Symbol = None,
     trust_code: TrustCode = False,
     overwrite: Overwrite = False,
+    robustness: Annotated[
+        bool, Option("--robustness", help="Add a view that tells whether the result is skill or luck.")
+    ] = False,
+    trials: Trials = 1,
+    refit: Refit = None,
 ) -> None:
     """Write one offline HTML file that shows a run and explains each trade."""
-    path = whybt.Run(run, symbol=symbol, trust_code=trust_code).report(out, overwrite=overwrite)
+    opened = whybt.Run(run, symbol=symbol, trust_code=trust_code)
+    path = opened.report(out, overwrite=overwrite, robustness=robustness, trials=trials, refit=refit)
     say(f"Wrote {path} ({path.stat().st_size / 1e6:,.1f} MB). Open it in a browser.")
 
 

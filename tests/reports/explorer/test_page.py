@@ -11,6 +11,7 @@ import pytest
 
 import whybt
 from tests.browser import assert_shows_the_ledgers_trade, number
+from tests.engine.audit.forgery import forged
 from tests.markets import QUICK, as_frame, random_candles
 from whybt.reports.terminal import moment
 
@@ -230,3 +231,32 @@ def test_a_changed_ledger_gets_no_report(cli, run, tmp_path, damage):
     assert refused.code == 2
     assert "hash chain breaks" in refused.err
     assert not (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE models SET edges = '{' WHERE id = 2",
+        "DELETE FROM orders WHERE id = 3",
+        "UPDATE markets SET settings = '[]'",
+    ],
+)
+def test_a_damaged_ledger_with_a_rebuilt_chain_gets_no_report(cli, run, tmp_path, damage):
+    with forged(run.ledger.store.path, tmp_path, rebuild=True) as database:
+        database.execute(damage)
+    refused = cli("report", tmp_path)
+    assert refused.code == 2
+    assert "was changed or damaged" in refused.err
+    assert not (tmp_path / "report.html").exists()
+
+
+def test_the_report_has_the_robustness_study_when_asked(cli, opened, run, report, tmp_path):
+    assert not opened(report).page.locator("#view-robustness").count()
+    options = run.ledger.store.path, "--out", "with.html", "--no-refit"
+    assert "Add --robustness" in cli("report", *options).err
+    assert cli("report", *options, "--robustness").code == 0
+    tab = opened(tmp_path / "with.html")
+    tab.page.keyboard.press("5")
+    assert "Cannot tell. A test needs 12 months" in tab.settle().card("verdict").inner_text()
+    shown = tab.rows("[data-card='other settings'] tbody tr")[0]
+    assert number(shown[2]) == pytest.approx(run.robustness(refit=False).spread().monthly_return[0], abs=1e-4)

@@ -101,6 +101,17 @@ def verify(
     }
 
 
+def checked_head(ledger: Ledger) -> str:
+    """A changed ledger still holds its old head, and whatever showed both would vouch for the change."""
+    chain = _follow(ledger, None)
+    for mismatch in chain.mismatches:
+        raise InputError(
+            f"The run at {ledger.store} was changed or damaged: its hash chain breaks at record "
+            f"{mismatch['seq']}. whybt verify says how."
+        )
+    return chain.head
+
+
 def _follow(ledger: Ledger, kept_head: str | None) -> _Chain:
     chain, last_times = _Chain(), dict[str, int]()
     for seq, version, digest, kind, values in ledger.links():

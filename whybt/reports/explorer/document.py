@@ -3,23 +3,21 @@
 import json
 import zlib
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from whybt.engine.audit.verify import checked_head
 from whybt.engine.history import Progress, no_progress
 from whybt.engine.paper.status import status
 from whybt.engine.recall import Recall
 from whybt.errors import InputError
 from whybt.jsontext import compact_json
-from whybt.ledger.chain import GENESIS, link
 from whybt.ledger.location import LEDGER_FILE
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Event, StoredModel
-from whybt.ledger.schema import TABLES
 from whybt.market.clock import now
 from whybt.market.times import iso, timeframe_name
 from whybt.reports.explorer.drivers import drivers
@@ -37,10 +35,9 @@ _MOST_EVENTS = 500
 class Document:
     """A run as it was at `head`. `recalls_of` gives one for each symbol, once the chain has proved sound."""
 
-    def __init__(
-        self, ledger: Ledger, recalls_of: Callable[[], Sequence[Recall]], progress: Progress = no_progress
-    ) -> None:
-        self.ledger, self.head, self._progress = ledger, _checked_head(ledger), progress
+    def __init__(self, ledger: Ledger, recalls_of: Callable[[], Sequence[Recall]]) -> None:
+        self.ledger, self.head = ledger, checked_head(ledger)
+        self._progress: Progress = no_progress
         recalls = recalls_of()
         self._symbols, self._packed = list(map(Trading, recalls)), dict[str, bytes]()
         self._makers: dict[str, Callable[[], object]] = {"run": self._run}
@@ -70,14 +67,17 @@ class Document:
             return store.url.database or "postgres"
         return store.path.resolve().parent.name if store.path.name == LEDGER_FILE else store.path.name
 
+    def include(self, name: str, content: object) -> None:
+        self._makers[name] = lambda: content
+
     def part(self, name: str) -> bytes | None:
         """Deflated JSON, or None if there is no such part."""
         if name not in self._packed and (make := self._makers.get(name) or self._graphs.get(name)):
             self._packed[name] = zlib.compress(compact_json(make()).encode())
         return self._packed.get(name)
 
-    def parts(self) -> dict[str, bytes]:
-        names = [*self._makers, *self._in_file]
+    def parts(self, progress: Progress = no_progress) -> dict[str, bytes]:
+        names, self._progress = [*self._makers, *self._in_file], progress
         for done, name in enumerate(names, start=1):
             self.part(name)
             self._progress("Writing the report", done, len(names))
@@ -90,6 +90,7 @@ class Document:
             "mode": ledger.header.mode,
             "synthetic": SYNTHETIC if ledger.synthetic else None,
             "head": self.head,
+            "robustness": "robustness" in self._makers,
             "created": iso(ledger.header.created_at),
             "written": iso(now()),
             "written_by": version("whybt"),
@@ -137,20 +138,6 @@ class Document:
 
 def paper_status(ledger: Ledger) -> dict[str, Any] | None:
     return status(ledger) if ledger.header.mode in ("paper", "rehearsal") else None
-
-
-def _checked_head(ledger: Ledger) -> str:
-    """A changed ledger still holds its old head, and a page that showed both would vouch for the change."""
-    head = GENESIS
-    for seq, payload_version, digest, kind, values in ledger.links():
-        with suppress(TypeError, ValueError):
-            head = link(head, TABLES[kind].name, payload_version, values)
-        if head != digest:
-            raise InputError(
-                f"The run at {ledger.store} was changed or damaged: its hash chain breaks at record {seq}. "
-                "whybt verify says how."
-            )
-    return head
 
 
 def _graph(recall: Recall, model: StoredModel) -> dict[str, Any]:

@@ -23,7 +23,7 @@ _SCRIPTS = (
         "band",
     ),
     *("counterfactual", "graph", "orders", "explanation", "trades", "weights", "series", "drivers", "record"),
-    *("status", "app"),
+    *("robustness", "status", "app"),
 )
 
 

@@ -64,6 +64,7 @@ async function load(pulse, afterFault) {
   if (!grown && state(pulse.status) === state(run.status)) return;
   if (grown) unpacked.clear();
   run = {...await part("run"), ...(pulse && {status: pulse.status})};
+  if (run.robustness) VIEWS.robustness = ["Robustness", robustnessView];
   showNotices(run);
   await render(Boolean(shown));
 }

@@ -20,7 +20,7 @@ function recordView(run, place) {
         caution("The hash chain was sound up to this digest. Only a digest kept elsewhere exposes a rewrite of the whole chain, and only whybt verify recomputes the figures.")),
         card("events", "Events", {about: run.event_count > events.length && `The newest ${count(events.length)} of ${count(run.event_count)}`},
           events.length ? table(["Time (UTC)", "Event", "Detail"], events, "<<<") : note("There are none.")),
-        card("keys", "Keyboard", {}, facts([["1 to 4", "Go to a view"], ["j, k", "Next and previous trade"], ["/", "Search the log"],
+        card("keys", "Keyboard", {}, facts([[`1 to ${Object.keys(VIEWS).length}`, "Go to a view"], ["j, k", "Next and previous trade"], ["/", "Search the log"],
           ["↑ ↓ Home End", "Move in the log"], ["← → + − 0", "Pan, zoom and reset a chart"]]))),
       card("settings", "Settings", {about: run.mode === "plugin" ? "Those of the signal. Your own strategy and broker made the orders and the fees." : "As resolved when the run was made"},
         facts(settingRows(settings)))));

@@ -1,0 +1,151 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import whybt
+from tests.markets import QUICK, as_frame, random_candles
+
+NO_FILTER = (*QUICK, "filter.edges=[]")
+REAL = (
+    "sizing.target_volatility=0.3",
+    "stops.trailing_stop=0.02",
+    "guards.max_daily_loss=0.02",
+    "account.lot_step=1",
+    "filter.edges=[ATR]",
+)
+
+
+def market(seed=0, reversal=0.0, count=3300):
+    return as_frame(random_candles(seed, count, gaps=5, reversal=reversal))
+
+
+def study(*overrides, data=None, **options):
+    data = market(reversal=0.5) if data is None else data
+    return whybt.robustness(data=data, overrides=overrides, **{"refit": False} | options)
+
+
+class Momentum(whybt.Provider, whybt.Model):
+    features, unit = ("MACD_diff",), "margin"
+
+    def fit(self, training):
+        return self
+
+    def score(self, inputs):
+        return inputs[:, 0]
+
+
+def test_the_command_finds_the_demos_edge_and_says_that_it_is_synthetic(cli, tmp_path):
+    done = cli("robustness", "--demo", "--no-refit", "--out", "page.html")
+    assert done.code == 0
+    assert done.out.startswith("SYNTHETIC DATA")
+    assert "Verdict\nAn edge. " in done.out
+    assert "Not varied: alpha range, window, month boundary. --refit" in done.out
+    assert len(done.out.splitlines()) < 50
+    assert max(map(len, done.out.splitlines())) <= 110
+    assert "SYNTHETIC DATA" in (tmp_path / "page.html").read_text()
+    assert "already exists" in cli("robustness", "--demo", "--out", "page.html").err
+
+
+def test_the_demo_has_no_edge_before_it_is_planted(cli):
+    done = cli("robustness", "--demo", "--end", "2003-12", "--set", "filter.edges=[]", "--no-refit", "--json")
+    found = json.loads(done.out)
+    assert (found["verdict"], found["synthetic"], found["months"]) == ("no_edge_shown", True, 18)
+    assert found["filter"] == {"skipped": "The strategy has no filter."}
+    assert found["overfitting"]["among"] == "variations"
+
+
+def test_an_edge_that_fees_eat_is_told_apart():
+    free, dear = (study(*NO_FILTER, f"account.fee={fee}").document for fee in (0, 0.004))
+    assert (free["verdict"], dear["verdict"]) == ("edge", "edge_before_costs")
+    assert dear["break_even"]["profit"]["fee"] < 0.004
+    assert dear["break_even"]["profit"]["slippage"] == 0
+
+
+def test_sitting_out_a_crash_beats_holding_and_is_no_edge():
+    falling = market(1).mul(np.exp(-0.003 * np.arange(3300)), axis=0)
+    found = study(*NO_FILTER, "account.fee=0", data=falling)
+    assert found.document["beats_holding"]["passed"]
+    assert found.verdict == "no_edge_shown"
+    assert "takes no skill in a falling market" in " ".join(str(found).split())
+
+
+def test_the_verdict_is_about_the_account_that_a_backtest_trades(tmp_path):
+    data = {"ABC/USDT": market(0, 0.5), "XYZ/USDT": market(1, 0.5)[30:]}
+    run = whybt.backtest(data=data, overrides=(*QUICK, *REAL), out=tmp_path)
+    found = study(*QUICK, *REAL, data=data).document
+    assert found["account"] == run.summary()["account"]
+    assert found["buy_and_hold"] == run.summary()["buy_and_hold"]
+    months = run.months()
+    assert found["filter"]["mean_return_open"] == pytest.approx(months[months.filter_open]["return"].mean())
+    assert found["spread"]["rows"][0]["round_trips"] == found["account"]["round_trips"]
+    assert run.robustness(refit=False).document == found
+
+    daily = run.equity().account.resample("D", closed="right").last().pct_change().dropna()
+    ratio, hurdle = daily.mean() / daily.std(ddof=0), found["deflated_sharpe"]["hurdle"] / math.sqrt(365.25)
+    variance = 1 - stats.skew(daily) * ratio + (stats.kurtosis(daily) + 2) / 4 * ratio**2
+    expected = (ratio - hurdle) * math.sqrt((len(daily) - 1) / variance)
+    assert stats.norm.ppf(found["deflated_sharpe"]["value"]) == pytest.approx(expected, abs=0.01)
+    assert found["intervals"]["sharpe"]["value"] == pytest.approx(ratio * math.sqrt(365.25), rel=0.002)
+
+
+def test_more_trials_ask_for_more_evidence():
+    one, many = (study(*NO_FILTER, "account.fee=0", data=market(reversal=0.3), trials=n) for n in (1, 10**6))
+    assert (one.verdict, many.verdict) == ("edge", "no_edge_shown")
+    assert "would pass alone" in " ".join(str(many).split())
+    assert one.document["deflated_sharpe"]["value"] > many.document["deflated_sharpe"]["value"]
+
+
+@pytest.mark.parametrize(
+    ("overrides", "why"),
+    [
+        ((*NO_FILTER, "data.end=2021-10"), "needs 12 months of trading, and there were 5"),
+        ((*NO_FILTER, "data.end=2021-06-01T08:00"), "needs 12 months of trading, and there were 0"),
+        ((*QUICK, "filter.edge_threshold=1000"), "needs 30 round trips, and there were 0"),
+        ((*NO_FILTER, "guards.max_drawdown=0.005"), "needs 30 round trips"),
+        (("model.provider=buy_and_hold", "filter.edges=[]"), "never sold"),
+    ],
+)
+def test_too_little_trading_gives_no_verdict(overrides, why, tmp_path):
+    found = study(*overrides)
+    assert found.verdict == "cannot_tell"
+    assert why in " ".join(str(found).split())
+    json.dumps(found.document, allow_nan=False)
+    assert found.report(tmp_path / "page.html").exists()
+
+
+def test_a_users_provider_is_fitted_again_only_when_asked():
+    settings = ("walk_forward.train=2 months", "filter.graph.trials=4", "filter.edges=[-RSI_7]")
+    found, asked = (study(*settings, provider=Momentum(), refit=refit) for refit in (None, True))
+    assert found.document["tried"]["edges"] == 60
+    assert set(found.spread().setting) == {"as set", "edge threshold"}
+    assert set(asked.spread().setting) - set(found.spread().setting) == {
+        "alpha range",
+        "window",
+        "month boundary",
+    }
+    assert found.document["timing"] == asked.document["timing"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("--demo", "--trials", "0"), "counts this config too"),
+        (("--demo", "--seed", "-1"), "0 or more"),
+        (("--demo", "--data", "x.csv"), "give it no --data"),
+        (("--demo", "--out", "page.txt"), "ends in .html"),
+    ],
+)
+def test_bad_options_are_refused(cli, arguments, message):
+    done = cli("robustness", *arguments)
+    assert done.code == 2
+    assert message in done.err
+
+
+def test_the_open_filter_shows_no_edge_on_bitcoin(btc_run):
+    found = btc_run.robustness(refit=False).document
+    assert found["verdict"] == "no_edge_shown"
+    assert (found["filter"]["open_months"], found["filter"]["months"]) == (24, 60)
+    assert found["filter"]["mean_return_open"] == pytest.approx((16 * -0.0285 + 8 * -0.0059) / 24, abs=1e-4)

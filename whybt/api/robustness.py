@@ -1,0 +1,123 @@
+"""Is a strategy's result skill or luck?"""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from whybt.api.backtests import date_range, history_of, plan_each
+from whybt.api.files import claim
+from whybt.engine.config import ConfigSource, Overrides, load_config
+from whybt.engine.history import History
+from whybt.engine.plan import Plan
+from whybt.engine.recall import Recall
+from whybt.engine.symbols import Data
+from whybt.errors import InputError
+from whybt.ledger.records import market_rules
+from whybt.paths import user_path
+from whybt.reports.progress import progress_bars
+from whybt.reports.robustness import robustness_text
+from whybt.reports.robustness_page import write_robustness
+from whybt.research.robustness.study import Study, fitted
+from whybt.research.robustness.tracks import pinned
+from whybt.research.robustness.tried import Tried
+from whybt.signals.provider import Provider
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_TRIALS = 10**9
+
+
+@dataclass(frozen=True, repr=False)
+class Robustness:
+    """Print it for the page of text. `document` is what `whybt robustness --json` prints."""
+
+    document: dict[str, Any]
+    _curves: dict[str, Any]
+
+    def __repr__(self) -> str:
+        return robustness_text(self.document)
+
+    @property
+    def verdict(self) -> str:
+        """One of edge, edge_before_costs, no_edge_shown and cannot_tell."""
+        return str(self.document["verdict"])
+
+    def spread(self) -> "pd.DataFrame":
+        """The result under each other setting."""
+        import pandas as pd
+
+        return pd.DataFrame(self.document["spread"].get("rows", []))
+
+    def report(self, out: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write one offline HTML page, with charts."""
+        claim(path := user_path(out), overwrite)
+        return write_robustness(path, self.document, self._curves)
+
+
+def robustness(
+    config: ConfigSource = None,
+    *,
+    data: Data = None,
+    start: str | date | None = None,
+    end: str | date | None = None,
+    overrides: Overrides = (),
+    provider: Provider | None = None,
+    trials: int = 1,
+    refit: bool | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> Robustness:
+    """Test whether a strategy has an edge. The strategy and its candles are given as to `backtest`.
+
+    Parameters
+    ----------
+    trials
+        How many configs you tried by hand, this one included. The p-values allow for them.
+    refit
+        Whether to vary the settings that need every model fitted again. By default, only if that is quick.
+    seed
+        Of the resampling.
+    """
+    _check(trials, seed)
+    planned = plan_each(load_config(config, overrides, date_range(start, end)), data, provider)
+    parts = [(plan, history_of(plan.config, frame, progress)) for plan, frame in planned]
+    return _studied(parts, Tried(trials), refit, seed, progress)
+
+
+def of_stored(recalls: Sequence[Recall], *, trials: int, refit: bool | None, seed: int) -> Robustness:
+    """Of a backtest with a stored run's candles, settings and span."""
+    _check(trials, seed)
+    if recalls[0].ledger.header.mode == "plugin":
+        raise InputError(
+            "Your own strategy made this run's orders, so whybt cannot replay it to test its robustness. "
+            "whybt robustness tests its signal under whybt's rule."
+        )
+    parts = []
+    for recall in recalls:
+        market, candles = recall.ledger.market, recall.ledger.candles()
+        origin = market.source, int(candles.time[0]), market.synthetic, tuple(json.loads(market.notes))
+        history = History(market.symbol, candles, *origin, market_rules(market))
+        parts.append((pinned(recall.plan, recall.ledger.trading()), history))
+    return _studied(parts, Tried(trials), refit, seed, progress=True)
+
+
+def _studied(
+    parts: Sequence[tuple[Plan, History]], tried: Tried, refit: bool | None, seed: int, progress: bool
+) -> Robustness:
+    with progress_bars(enabled=progress) as report:
+        study = Study(fitted(parts, report), tried, seed)
+        return Robustness(study.document(refit, report), study.curves())
+
+
+def _check(trials: int, seed: int) -> None:
+    if not 1 <= trials <= _MOST_TRIALS:
+        raise InputError(
+            f"trials counts this config too, so it is from 1 to {_MOST_TRIALS:,}, and not {trials}."
+        )
+    if seed < 0:
+        raise InputError(f"A seed is 0 or more, and not {seed}.")

@@ -1,0 +1,1 @@
+"""Whether a strategy's result is skill or luck."""
