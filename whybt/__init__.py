@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from whybt.api.features import catalogue
     from whybt.api.forecasting import reproduce_cnn_lstm, reproduce_counterfactuals
     from whybt.api.live import paper, preflight
+    from whybt.api.robustness import robustness
     from whybt.api.runs import Explained, Run
     from whybt.engine.config import Config, load_config
     from whybt.explainers.moment import Moment
@@ -62,6 +63,7 @@ __all__ = [
     "reproduce_cnn_lstm",
     "reproduce_counterfactuals",
     "reproduce_cryptomle",
+    "robustness",
     "serve",
     "verify",
     "write_dashboard",

@@ -14,7 +14,7 @@ REAL = (
     "stops.trailing_stop=0.02",
     "guards.max_daily_loss=0.02",
     "account.lot_step=1",
-    "filter.edges=[ATR]",
+    "filter.edges=[+Volume]",
 )
 
 
@@ -149,3 +149,17 @@ def test_the_open_filter_shows_no_edge_on_bitcoin(btc_run):
     assert found["verdict"] == "no_edge_shown"
     assert (found["filter"]["open_months"], found["filter"]["months"]) == (24, 60)
     assert found["filter"]["mean_return_open"] == pytest.approx((16 * -0.0285 + 8 * -0.0059) / 24, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "edges"),
+    [
+        (("filter.edges=[auto]", "filter.select_every=3", "filter.select_after=3"), 0),
+        (("filter.edges=[+Volume]", "filter.min_stability=0.6", "filter.bootstraps=5"), 60),
+    ],
+)
+def test_filters_that_choose_or_need_stability_are_judged_as_they_trade(settings, edges):
+    found = study(*QUICK, *settings, data=market()).document
+    assert found["tried"]["edges"] == edges
+    assert 0 < found["filter"]["open_months"] < found["filter"]["months"]
+    assert found["spread"]["rows"][0]["round_trips"] == found["account"]["round_trips"]

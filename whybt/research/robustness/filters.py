@@ -17,18 +17,18 @@ FEWEST_MONTHS = 3
 
 
 def rival_filters(subject: Subject) -> dict[str, Bools]:
-    """Where each single-edge filter is open. There are none if no one chose an edge beforehand."""
+    """Where each single-edge filter is open. There are none if no edge could be picked with hindsight."""
     own, walk = subject.plan.config.filter, subject.walk
-    if not own.edges:
+    if not own.edges or own.selects:
         return {}
     signs = ("", "+", "-") if any(edge[0] in "+-" for edge in own.edges) else ("",)
     rivals = {
-        sign + source: CausalFilter(edges=(sign + source,), edge_threshold=own.edge_threshold)
+        sign + source: own.model_copy(update={"edges": (sign + source,)})
         for source in walk.fits[0].models.edges
         for sign in signs
     }
     return {
-        name: np.array([each.is_open(fit.models.edges) for fit in walk.fits])[walk.fit_index]
+        name: np.array([fit.models.gate(each).is_open for fit in walk.fits])[walk.fit_index]
         for name, each in rivals.items()
     }
 

@@ -80,7 +80,9 @@ def _thresholds(plan: Plan) -> Iterator[Variation]:
     own = config.filter.edge_threshold
     for each in (own / 2, own * 2) if own else _EDGE_THRESHOLDS:
         if config.filter.edges:
-            yield Variation("edge threshold", f"{each:g}", {"filter.edge_threshold": each}, refits=False)
+            # An edge's stability is measured at one threshold.
+            changes = {"filter.edge_threshold": each}
+            yield Variation("edge threshold", f"{each:g}", changes, refits=bool(config.filter.bootstrap))
     bands = {"log-odds": ("entry", "exit", 0.005), "return": ("min_return", "exit_return", 0.0005)}
     if band := bands.get(plan.panel.signal.unit):
         entry, exit_, step = band
@@ -125,6 +127,7 @@ def _quick(subjects: Sequence[Subject]) -> bool:
         all(
             type(each) is NotearsSettings and (each.solver, each.search) == ("whybt", "grid") for each in used
         )
+        and not config.filter.bootstrap
         and not (panel.volatility and config.sizing.volatility == "garch")
         and sum(len(each.walk.fits) for each in subjects) <= _MOST_FITS
     )
