@@ -5,7 +5,18 @@ from importlib import import_module
 
 from whybt.errors import suggest
 
-NAMES = ("solver", "causalnex", "replay", "command", "reading", "paper", "trees", "forecasters", "report")
+NAMES = (
+    "solver",
+    "causalnex",
+    "extensions",
+    "replay",
+    "command",
+    "reading",
+    "paper",
+    "trees",
+    "forecasters",
+    "report",
+)
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("file", help="4 h candles that cover 2019 to 2025-09, with columns time and OHLCV")

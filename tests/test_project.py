@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = "market signals explainers ledger brokers strategies engine research reports api cli".split()  # noqa: SIM905
 PAGES = [
     "backtesting",
+    "causal",
     "explanations",
     "settings",
     "paper-trading",

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from graphlib import TopologicalSorter
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -148,6 +149,7 @@ def test_a_feature_that_the_model_has_does_not_mean_its_counterpart():
         (["filter.edges=Open@3", "model.provider=dynotears"], "has only Open@0, Open@1, Open@2"),
         (["filter.graph.provider=buy_and_hold"], "the models of buy_and_hold have no edges"),
         (["filter.graph.provider=dynotears", "filter.graph.lag=1"], "Did you mean 'lags'"),
+        (["model.provider=dynotears", "model.features=all", "model.lags=9"], "the limit is 1,000"),
         (["filter.edges=auto,Open"], "takes no sign and no other edge"),
         (["filter.select_every=3"], "select_every would do nothing"),
         (["filter.edges=auto", "filter.select_on=6"], "no edge would ever be chosen"),
@@ -192,3 +194,11 @@ def test_the_stationary_set_is_one_setting_and_passes_every_check(tmp_path):
     assert "it needs an edge from Open, and the model has Open_rel=" in run.explain(1).entry["edges_note"]
     assert_adds_up(run)
     assert_bands_hold(run)
+
+
+@pytest.mark.parametrize("name", ["chosen_edge", "lagged_edges", "notears_mlp"])
+def test_the_example_configs_run(name, cli):
+    MARKET.to_csv("ABCUSDT_4h.csv")
+    example = Path(__file__).parents[2] / "examples" / f"{name}.toml"
+    spans = "--set=walk_forward.train=1 month", "--set=walk_forward.validation=1 week"
+    assert cli("backtest", example, "--data=ABCUSDT_4h.csv", *spans, "--out=run").code == 0

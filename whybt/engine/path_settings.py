@@ -20,7 +20,7 @@ def path_settings(
     fields = (settings_class(table) if kind is ProviderSettings else kind).model_fields
     for name in (each for each in table if each in fields):
         value, classes = table[name], leaves(fields[name].rebuild_annotation(), type)
-        if (IsPath in classes or name == "weights") and isinstance(value, str):
+        if IsPath in classes and isinstance(value, str):
             yield prefix + name, table, name
         for inner in (each for each in classes if issubclass(each, Settings)):
             for place, each in _tables(value, get_origin(fields[name].annotation)):

@@ -63,6 +63,7 @@ class Dynotears(notears.Notears[LaggedModel]):
     def __init__(self, features: Sequence[FeatureSpec], search: AlphaSearch, lags: int) -> None:
         super().__init__(features, search)
         self.lookback, self._lags = lags + 1, lags
+        self.check_size(lags + 1, "lags")
 
     @property
     def edge_names(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from whybt.arrays import Bools, Floats
+from whybt.errors import InputError
 from whybt.signals.dag import penalty_of
 from whybt.signals.features import FeatureSpec
 from whybt.signals.linear import LinearModel, feature_graph, standardise
@@ -26,6 +27,7 @@ __all__ = ["Notears", "NotearsLinear", "Solver", "feature_graph", "solve"]
 # Takes the features' names, their rows, the labels and some alphas. Gives a model for each alpha.
 Solver = Callable[[tuple[str, ...], Floats, Bools, Sequence[float]], list[LinearModel]]
 M = TypeVar("M", bound=Model)
+MOST_WEIGHTS = 1000
 
 
 def solve(
@@ -44,6 +46,14 @@ class Notears(Provider, Generic[M]):
 
     def __init__(self, features: Sequence[FeatureSpec], search: AlphaSearch) -> None:
         self.features, self._search = features, search
+
+    def check_size(self, each: int, setting: str) -> None:
+        """Each feature has `each` weights. A Newton step takes the cube of their number in time."""
+        if (weights := each * len(self.layout.features)) > MOST_WEIGHTS:
+            raise InputError(
+                f"The model would have {weights:,} weights, and the limit is {MOST_WEIGHTS:,}. "
+                f"Use fewer features, or lower {setting}."
+            )
 
     @abstractmethod
     def solve(self, inputs: Floats, labels: Bools, alphas: Sequence[float]) -> list[M]:

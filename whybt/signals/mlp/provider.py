@@ -110,6 +110,7 @@ class NotearsMlp(Notears[MlpModel]):
     def __init__(self, features: Sequence[FeatureSpec], search: AlphaSearch, hidden: int) -> None:
         super().__init__(features, search)
         self._hidden = hidden
+        self.check_size(hidden, "hidden")
 
     def solve(self, inputs: Floats, labels: Bools, alphas: Sequence[float]) -> list[MlpModel]:
         names, (standard, mean, scale) = self.layout.features, standardise(inputs)

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 from whybt.errors import InputError
 from whybt.market.settings import When
 from whybt.plugins import require, resolve
-from whybt.settings import Names
+from whybt.settings import FilePath, Names
 from whybt.signals.catalogue import OPEN_FILTER_FEATURES
 from whybt.signals.neural.design import MAX_LOOKBACK, SERIES, Design, Recipe, Sized, VaeDesign
 from whybt.signals.settings import FeatureNames, Options, ProviderSettings
@@ -83,7 +83,7 @@ class ModuleSettings(Recipe):
     trained_until: When | None = None
     """For a module that is trained already and is to stay so: the last month or day of its data."""
 
-    weights: str | None = None
+    weights: FilePath | None = None
     """A safetensors file of its state_dict."""
 
 

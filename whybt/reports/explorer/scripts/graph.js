@@ -2,6 +2,12 @@
 
 const TARGET = "target", NODE_HEIGHT = 20;
 
+// A long name keeps its lag.
+function edgeName(name, length) {
+  const lag = /@\d+$/.exec(name)?.[0] ?? "";
+  return shortened(name.slice(0, name.length - lag.length), length - lag.length) + lag;
+}
+
 const keptRow = stability => (stability == null ? [] : [["Kept in refits", percent(stability, 0)]]);
 
 function graphSection(model, whole) {
@@ -40,7 +46,7 @@ function graphSection(model, whole) {
         svg("g", {tabindex: 0, "aria-label": `${name}. ${rows.map(row => row.join(" ")).join(", ")}`,
           onpointermove: lit, onpointerleave: unlit, onfocus: focused, onblur: unlit},
         box(left, y(name) - 8.5, start, y(name) + 8.5, "pill", {rx: 4}),
-        label(left + 7, y(name), shortened(name, 16), "start", "name"),
+        label(left + 7, y(name), edgeName(name, 16), "start", "name"),
         stability.has(name) && label(right - 6, y(name), percent(stability.get(name), 0), "end", "kept"),
         label(left + 154, y(name), weight == null ? (isNeeded ? "no edge" : "") : weightText(weight), "end", `weight.${tone(weight)}`),
         isNeeded && label(right + 20, y(name), "FILTER", "middle", "badge")));

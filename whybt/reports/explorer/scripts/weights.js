@@ -16,7 +16,7 @@ function weightsCard({months, needed, filtered, choices: [header, ...choices]}) 
     const cell = (at, y, kind, settings) => box(x(starts[at]), y, x(ends[at]) - gap, y + rowHeight - 1, kind, settings);
     const row = (name, place) => {
       const y = top + place * rowHeight;
-      return [label(122, y + rowHeight / 2, shortened(name, 18), "end", needed.includes(name) ? "strong" : "name"),
+      return [label(122, y + rowHeight / 2, edgeName(name, 18), "end", needed.includes(name) ? "strong" : "name"),
         box(x.from, y, x.to - gap, y + rowHeight - 1, "blank"),
         edges.map((each, at) => {
           const weight = each.get(name), share = 0.12 + 0.88 * Math.sqrt(Math.abs(weight) / largest);
