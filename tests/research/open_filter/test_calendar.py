@@ -8,8 +8,11 @@ from whybt.market.times import HOUR, month_name, parse_period
 from whybt.research.open_filter.study import Study
 
 
-def calendar(first, last, end=None):
+def calendar(first, last, end=None, without=None):
     time = np.arange(parse_period(first).start, parse_period(last).end, 4 * HOUR)
+    if without:
+        gap = parse_period(without)
+        time = time[(time < gap.start) | (time >= gap.end)]
     price = 100 + np.sin(np.arange(len(time)))
     history = History("A/B", Candles(4 * HOUR, time, price, price, price, price, price), "a wave", time[0])
     found = Study(whybt.load_config(None, {"data.end": end} if end else {}), history).calendar
@@ -41,6 +44,7 @@ def test_the_months_are_the_papers_if_the_data_has_them_and_else_the_latest(span
         (("2021-01-01", "2021-01-03"), "Too little history"),
         (("2018-01", "2026-01", "2021-01"), "Use a later --end"),
         (("2018-01", "2026-01-15", "2026-01"), "not a whole month.*up to 2025-12"),
+        (("2018-01", "2026-01", None, "2024-09"), "has a gap in 2024-09"),
         (("2018-01", "2026-01", "2025-06-15"), "not a whole month"),
     ],
 )

@@ -13,7 +13,7 @@ Row = Mapping[str, Any]
 RETURNS = ("months", "mean_return", "mean_return_all_months", "buy_and_hold", "win_rate", "round_trips")
 
 _COLUMNS = {
-    "months": ("Months traded", ""),
+    "months": ("Active months", ""),
     "mean_return": ("Mean return", "+.2%"),
     "mean_return_all_months": ("Over all months", "+.2%"),
     "buy_and_hold": ("Holding, same months", "+.2%"),

@@ -69,11 +69,11 @@ def _outcome(rows: list[Row], choice: Choice) -> str:
     row = _row(rows, choice)
     active, months, mean, held = (row[key] for key in ("months", "of_months", "mean_return", "buy_and_hold"))
     if not active:
-        return f"traded in none of {months} months."
+        return f"was active in none of {months} months."
     if active == months:
-        return f"traded in all {months} months and earned {mean:+.2%}. Holding earned {held:+.2%}."
+        return f"was active in all {months} months and earned {mean:+.2%}. Holding earned {held:+.2%}."
     return (
-        f"traded in {active} of {months} months and earned {mean:+.2%} in them, which is "
+        f"was active in {active} of {months} months and earned {mean:+.2%} in them, which is "
         f"{row['mean_return_all_months']:+.2%} over all. Holding earned {held:+.2%} in the same months."
     )
 
@@ -100,7 +100,7 @@ def _cautions(results: Results) -> list[str]:
             f"The data starts too late to trade those months on windows of {left_out[0]} months or more."
         )
     if broken := sorted({month["month"] for month in results["months"] if not month["whole_month"]}):
-        found.append(f"Gaps in the candles cut these months short: {', '.join(broken)}.")
+        found.append(f"The candles do not wholly cover these months: {', '.join(broken)}.")
     if changes := results["changes"]:
         found.append(f"Changed settings: {', '.join(f'{key} = {value}' for key, value in changes.items())}.")
     if results["lstm"] in WITHOUT_LSTM:

@@ -51,5 +51,11 @@ def calendar_of(
             f"Use {'a later --end, or ' if end else ''}longer data."
         )
     start = max(first[claims.WINDOW], MONTH.shift(split, -explored))
+    if empty := [each for each in MONTH.cover(Period(start, last)) if not candles[candles.settled_in(each)]]:
+        raise InputError(
+            f"The study needs candles in each month from {month_name(start)} to {month_name(last - 1)}, and the "
+            f"data has a gap in {month_name(empty[0].start)}. Use data without it, give an --end before it, or "
+            "set data.history_start after it."
+        )
     windows = tuple(window for window in first if first[window] <= start)
     return Calendar(windows, Period(start, split), Period(split, last))
