@@ -25,10 +25,9 @@ STYLE = Markup(
 .graphs .apart rect {{ fill: #fff; }}
 .graphs .marked rect {{ stroke: #1b1f23; }}
 .graphs .edge text {{ font-weight: 600; }}
-.graphs .arcs {{ opacity: .25; }}
+.graphs .arcs {{ opacity: .25; pointer-events: none; }}
 .graphs svg:has(.node:hover) .arcs {{ opacity: .03; }}
 .graphs svg .node:hover .arcs {{ opacity: 1; }}
-.graphs .arcs {{ pointer-events: none; }}
 .graphs .target {{ color: #fff; }}
 .graphs .target rect {{ fill: #1b1f23; }}
 </style>"""
@@ -48,7 +47,7 @@ def _drawing(graph: Row, features: Sequence[str], marked: Collection[str | None]
     middle, tip = height / 2, _TARGET
     return Markup(
         '<figure data-month="{month}"><figcaption><b>{month}: {earned:+.2%}</b>, holding {held:+.2%}<br>'
-        "alpha {alpha:.2g}, target edges {into}, others {among}</figcaption>"
+        "alpha {alpha:.2g}, {edges} edges in all</figcaption>"
         '<svg viewBox="0 0 {width} {height}">{nodes}<g class="target">'
         '<rect x="{tip}" y="{top}" width="{box}" height="22" rx="4"/>'
         '<text x="{centre}" y="{middle}" text-anchor="middle">Target</text></g></svg></figure>'
@@ -57,8 +56,7 @@ def _drawing(graph: Row, features: Sequence[str], marked: Collection[str | None]
         earned=graph["return"],
         held=graph["buy_and_hold"],
         alpha=graph["alpha"],
-        into=len(graph["edges"]),
-        among=len(graph["among_features"]),
+        edges=len(graph["edges"]) + len(graph["among_features"]),
         width=_WIDTH,
         height=height,
         nodes=Markup().join(_node(name, graph, places, middle, name in marked) for name in features),

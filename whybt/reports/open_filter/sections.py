@@ -113,6 +113,7 @@ def _edges(results: Results) -> Iterator[Block]:
         * results["papers_data"]
     )
     columns = ("window", "edge", "months", "positive", "negative", *RETURNS[1:], "qualifies", "chosen")
+    shown = [column for column in columns if column not in ("window", "round_trips", "chosen")]
     for window, name in _shown_windows(results):
         rows = _where(results["edges"], window=window)
         chosen = next((row["edge"] for row in rows if row["chosen"]), None)
@@ -123,7 +124,7 @@ def _edges(results: Results) -> Iterator[Block]:
             f"{unfiltered['win_rate']:.1%}. On this window the criteria give {the_filter(chosen)}."
         )
         yield plots.edge_counts(rows)
-        yield table("", _by_win_rate(rows), columns[1:-1], edge="Filter")
+        yield table("", _by_win_rate(rows), shown, edge="Filter")
     yield _file(table("edges", results["edges"], columns))
 
 

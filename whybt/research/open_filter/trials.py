@@ -121,7 +121,9 @@ def lstm_months(
         "features": cast(NotearsSettings, config.model).features,
         "delay": 0,
     }
-    own = load_config(Config(data=config.data), {"model": model | changes, "filter.edges": []})
+    own = load_config(
+        Config(data=config.data, plugins=config.plugins), {"model": model | changes, "filter.edges": []}
+    )
     plan = Plan.of(_in(with_window(own, claims.WINDOW), period))
     walk = _walk(plan, history, period, progress)
     return [{key: month[key] for key in _KEPT} for month in walk.months(plan)]
