@@ -127,6 +127,15 @@ def test_synthetic_data_is_labelled_everywhere(tmp_path):
     assert all(pd.read_csv(path)[["synthetic", "quick"]].all(axis=None) for path in files)
 
 
+def test_among_stationary_features_the_papers_filter_is_on_the_counterpart_of_open(tmp_path):
+    found = whybt.reproduce_open_filter(
+        whybt.demo_candles(), out=tmp_path, quick=True, lstm=False, overrides=["model.features=stationary"]
+    )
+    tested = found.tables["months"].query("window == 15 and period == 'tested'")
+    papers = found.tables["testing"].set_index("strategy").loc["15 months, Open_rel filter"]
+    assert papers.months == (tested.edge_Open_rel != 0).sum() > 0
+
+
 def test_the_linear_page_comes_first_and_the_same_command_resumes(quick, tmp_path, monkeypatch):
     trained, train, page = [], fitting._trained, tmp_path / "out/report.html"
 

@@ -139,8 +139,8 @@ def _file(full: Table) -> Table:
 
 
 def _drawings(results: Results, period: str, window: int) -> Markup:
-    features, choice = [row["feature"] for row in results["features"]], results["choice"]
-    marked = [claims.EDGE] * (window == claims.WINDOW) + [choice["edge"]] * (window == choice["window"])
+    features, choices = [row["feature"] for row in results["features"]], ("papers_choice", "choice")
+    marked = [results[each]["edge"] for each in choices if results[each]["window"] == window]
     return graphs.drawings(_where(results["graphs"], period=period, window=window), features, marked)
 
 
@@ -149,9 +149,10 @@ def _best_months(results: Results) -> Iterator[Block]:
     for window, name in _shown_windows(results):
         best = _where(results["graphs"], period="explored", window=window)
         yield _heading(f"Figure 6: {name}")
-        weights = [[graph["edges"].get(edge, 0) for graph in best] for edge in ("Open", "RSI_7", "RSI_14")]
+        edges = results["papers_choice"]["edge"], "RSI_7", "RSI_14"
+        weights = [[graph["edges"].get(edge, 0) for graph in best] for edge in edges]
         found = (
-            f"An edge from Open is in {sum(each != 0 for each in weights[0])} of these {len(best)} graphs, "
+            f"An edge from {edges[0]} is in {sum(each != 0 for each in weights[0])} of these {len(best)} graphs, "
             f"a negative one from RSI_7 in {sum(each < 0 for each in weights[1])}, and "
             f"a positive one from RSI_14 in {sum(each > 0 for each in weights[2])}."
         )
@@ -191,10 +192,10 @@ def _compared(rows: list[Row], name: str, number: int) -> Iterator[Block]:
 def _test_graphs(results: Results) -> Iterator[Block]:
     yield f"The graph of each test month, as in the paper's supplement S3. Returns are without a filter. {_READING}"
     for window, name in _shown_windows(results):
-        [row] = _where(results["tested_edges"], window=window, edge=claims.EDGE)
+        [row] = _where(results["tested_edges"], window=window, edge=results["papers_choice"]["edge"])
         yield _heading(name)
         yield (
-            f"The edge from {claims.EDGE} is positive in {row['positive']} of these graphs, and negative in "
+            f"The edge from {row['edge']} is positive in {row['positive']} of these graphs, and negative in "
             f"{row['negative']}."
             + " In the paper it is negative in all four of its months."
             * (results["papers_data"] and window == claims.WINDOW)

@@ -7,7 +7,7 @@ from whybt.reports.open_filter.columns import Row, strategies, table, the_filter
 from whybt.reports.pages import Table
 from whybt.reports.terminal import SYNTHETIC
 from whybt.research.open_filter import claims
-from whybt.research.open_filter.study import PAPERS_CHOICE, Choice
+from whybt.research.open_filter.study import Choice
 
 Results = Mapping[str, Any]
 
@@ -30,14 +30,15 @@ def headline(results: Results) -> Table:
 
 def paragraphs(results: Results) -> list[str]:
     choice = Choice(results["choice"]["window"], results["choice"]["edge"])
-    papers = _row(results["testing"], PAPERS_CHOICE)
+    theirs = Choice(**results["papers_choice"])
+    papers = _row(results["testing"], theirs)
     found = [
         *[SYNTHETIC] * results["synthetic"],
         *[_QUICK] * results["quick"],
         f"{results['symbol']}, {results['timeframe']} candles from {results['source']}. Choices were made on "
         f"{' to '.join(results['explored'])}, and then tested on {' to '.join(results['tested'])}. "
         "Returns are monthly means after a fee of 0.1% a side.",
-        f"The paper's choice is {_named(PAPERS_CHOICE)}. In the test, it {_outcome(results['testing'], PAPERS_CHOICE)}",
+        f"The paper's choice is {_named(theirs)}. In the test, it {_outcome(results['testing'], theirs)}",
     ]
     if results["papers_data"]:
         reached = papers["months"] and papers["mean_return"] >= papers["paper_mean_return"]
@@ -46,7 +47,7 @@ def paragraphs(results: Results) -> list[str]:
             f"{papers['paper_mean_return_all_months']:+.2%} over all, with holding at "
             f"{papers['paper_buy_and_hold']:+.2%}. This run {'reaches' if reached else 'does not reach'} that figure."
         )
-    if choice == PAPERS_CHOICE:
+    if choice == theirs:
         found.append("On these exploratory months, the paper's criteria make the same choice.")
     else:
         reason = "" if choice.edge else ", as no edge meets them"

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from whybt.market.times import month_name, timeframe_name
 from whybt.research.monthly import Month
 from whybt.research.open_filter import claims
-from whybt.research.open_filter.study import PAPERS_CHOICE, Choice, Linear, Lstm, Study
+from whybt.research.open_filter.study import Choice, Linear, Lstm, Study
 from whybt.research.open_filter.tables import (
     Row,
     beside,
@@ -60,6 +60,7 @@ class Findings:
                 {"feature": name, "group": described[name].group, "description": described[name].description}
                 for name in study.features
             ],
+            "papers_choice": study.papers_choice._asdict(),
             "choice": choice._asdict() | {"lookback": lstm.lookback if lstm else None},
             "windows": [
                 self._beside({"window": window} | window_row(each.months), claims.WINDOWS, window)
@@ -74,7 +75,7 @@ class Findings:
             "testing": list(self._strategies(tested, lstm, claims.TESTING)),
             "tested_windows": [
                 {"window": window, "edge": edge} | filtered(each.months, edge)
-                for edge in (None, claims.EDGE)
+                for edge in (None, study.papers_choice.edge)
                 for window, each in tested.items()
             ],
             "tested_edges": [
@@ -133,7 +134,7 @@ class Findings:
     ) -> Iterator[Row]:
         """The paper's strategies, each followed by what its criteria choose here if that differs."""
         choice, blank = self.linear.choice, dict.fromkeys(("window", "edge", "lookback"))
-        papers = {Choice(claims.WINDOW, None): "unfiltered", PAPERS_CHOICE: "filtered"}
+        papers = {Choice(claims.WINDOW, None): "unfiltered", self.study.papers_choice: "filtered"}
         for each in dict.fromkeys((*papers, Choice(choice.window, None), choice)):
             row = (
                 {"model": "NLBPM"} | blank | each._asdict() | filtered(trials[each.window].months, each.edge)

@@ -14,6 +14,7 @@ from whybt.research.open_filter import claims
 from whybt.research.open_filter.calendar import Calendar, calendar_of
 from whybt.research.open_filter.tables import best_of, chosen_edge
 from whybt.research.open_filter.trials import LinearTrials, linear_trials, lstm_months, with_window
+from whybt.signals.edge_names import meant_by
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,6 @@ class Choice(NamedTuple):
     edge: str | None
 
 
-PAPERS_CHOICE = Choice(claims.WINDOW, claims.EDGE)
-
-
 class Linear(NamedTuple):
     explored: dict[int, LinearTrials]
     choice: Choice
@@ -65,6 +63,11 @@ class Study:
     @cached_property
     def features(self) -> Sequence[str]:
         return Plan.of(self.config).panel.signal.layout.features
+
+    @cached_property
+    def papers_choice(self) -> Choice:
+        """Among stationary features, the paper's edge is its counterpart's."""
+        return Choice(claims.WINDOW, meant_by(claims.EDGE, self.features)[0])
 
     @cached_property
     def calendar(self) -> Calendar:
