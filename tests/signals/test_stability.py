@@ -61,7 +61,7 @@ def test_a_filter_can_require_it_and_trades_show_it(tmp_path, cli):
     assert run.months().filter_open.tolist() == [share == max(shares) for share in shares]
     assert run.decisions().filter_open.tolist() == walk.filter_open(plan_of(**strict["filter"])).tolist()
     trade = run.explain(1)
-    assert {edge["source"]: edge["stability"] for edge in trade.entry["edges"]}["Volume_rel"] == max(shares)
+    assert trade.edges().set_index("source").stability["Volume_rel"] == max(shares)
     assert f"that is kept in {max(shares):.0%} of bootstrap refits" in " ".join(str(trade).split())
     assert "(kept in 100%)" in cli("graph", tmp_path, "--at", "2021-05").out
     assert_verifies(run, refit=True)

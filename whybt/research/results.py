@@ -1,6 +1,7 @@
 """A run's results, worked out from its ledger alone."""
 
 import json
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
@@ -110,7 +111,6 @@ class SymbolResults:
         ledger, market, months = self._ledger, self._ledger.market, self.months
         models = ledger.read(StoredModel)
         details = map(causal_details, models)
-        choices = [json.loads(each.details)[CHOICE] for each in models] if self._config.filter.selects else []
         return {
             "symbol": market.symbol,
             "timeframe": timeframe_name(market.timeframe),
@@ -133,13 +133,15 @@ class SymbolResults:
                 "without_filter": averages(months, len(months)),
                 "with_filter": averages(under_the_filter(months), len(months)),
             },
-            **(
-                {"edge_choices": list({each["chosen_at"]: each for each in choices}.values())}
-                if choices
-                else {}
-            ),
+            **({"edge_choices": edge_choices(models)} if self._config.filter.selects else {}),
             "months": months,
         }
+
+
+def edge_choices(models: Iterable[StoredModel]) -> list[dict[str, Any]]:
+    """Each choice of the filter's edge, once."""
+    choices = (json.loads(model.details).get(CHOICE) for model in models)
+    return list({each["chosen_at"]: each for each in choices if each}.values())
 
 
 def _filter_facts(details: dict[str, Any]) -> Month:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from whybt.engine.history import Progress
-from whybt.engine.journal import stored_gate
 from whybt.errors import InputError
 from whybt.ledger.entries import Entry
 from whybt.reports.dashboard import packed
@@ -16,6 +15,7 @@ from whybt.reports.views import choice_rows
 from whybt.research.importance.stored import study_of
 from whybt.research.importance.study import LEVELS
 from whybt.research.monthly import Month
+from whybt.research.results import edge_choices
 from whybt.signals.catalogue.feature import SUMS
 from whybt.signals.gate import Gate
 
@@ -23,14 +23,11 @@ from whybt.signals.gate import Gate
 def drivers(trading: Trading, months: Sequence[Month], progress: Progress) -> dict[str, Any]:
     config = trading.recall.config
     gates = [(month, Gate(config.filter, month["weights"], month)) for month in months if month["weights"]]
-    choices = [
-        stored_gate(config, model).choice for model in trading.models.values() if config.filter.selects
-    ]
     return {
         "unit": trading.unit,
         "needed": sorted({source for _, gate in gates for source in gate.sources}),
         "filtered": bool(config.filter.edges),
-        "choices": choice_rows(list({each["chosen_at"]: each for each in choices if each}.values())),
+        "choices": choice_rows(edge_choices(trading.models.values())),
         "months": [
             {
                 "month": month["month"],

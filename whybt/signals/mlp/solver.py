@@ -84,13 +84,8 @@ def fit_network(
 
 class _Point:
     def __init__(self, design: Floats, targets: Floats, loss: Loss, penalty: float, network: Network) -> None:
-        self.design, self.targets, self.loss, self.penalty, self.network = (
-            design,
-            targets,
-            loss,
-            penalty,
-            network,
-        )
+        self.design, self.targets, self.loss = design, targets, loss
+        self.penalty, self.network = penalty, network
         first, second, intercept = network
         self.units, self.lengths = np.tanh(first.T @ design), np.linalg.norm(first[:-1], axis=1)
         mean, slope, bend = loss(second @ self.units + intercept, targets)
