@@ -16,6 +16,8 @@ NAMES = (
     "trees",
     "forecasters",
     "report",
+    "scorer",
+    "sweep",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

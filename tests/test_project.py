@@ -28,6 +28,7 @@ PAGES = [
     "cryptomle",
     "report",
     "forecasters",
+    "sweeps",
 ]
 
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from whybt.api.live import paper, preflight
     from whybt.api.robustness import robustness
     from whybt.api.runs import Explained, Run
+    from whybt.api.sweeps import Sweep, sweep
     from whybt.engine.config import Config, load_config
     from whybt.explainers.moment import Moment
     from whybt.research.importance.overlap import rank_biased_overlap
@@ -46,6 +47,7 @@ __all__ = [
     "Run",
     "Signal",
     "SklearnProvider",
+    "Sweep",
     "TorchProvider",
     "Training",
     "backtest",
@@ -65,6 +67,7 @@ __all__ = [
     "reproduce_cryptomle",
     "robustness",
     "serve",
+    "sweep",
     "verify",
     "write_dashboard",
 ]

@@ -64,7 +64,7 @@ def backtest(
     """
     planned = plan_each(load_config(config, overrides, date_range(start, end)), data, provider, explainers)
     parts = [(plan, history_of(plan.config, frame, progress)) for plan, frame in planned]
-    return Run(_run(parts, out, overwrite, progress), trust_code=True, provider=provider)
+    return Run(run_backtest(parts, out, overwrite, progress), trust_code=True, provider=provider)
 
 
 def fetch(config: ConfigSource = None, *, overrides: Overrides = (), progress: bool = True) -> pd.DataFrame:
@@ -127,10 +127,12 @@ def demo(
         raise InputError(f"The demo has its own market, so {fixed[0]} cannot be set.")
     if settings.symbols:
         raise InputError("The demo has its own market, so [symbols] cannot be set.")
-    return Run(_run([(Plan.of(settings), demo_history(seed))], out, overwrite, progress), trust_code=True)
+    return Run(
+        run_backtest([(Plan.of(settings), demo_history(seed))], out, overwrite, progress), trust_code=True
+    )
 
 
-def _run(
+def run_backtest(
     parts: Sequence[tuple[Plan, History]], out: RunLocation | None, overwrite: bool, progress: bool
 ) -> RunLocation:
     out = new_folder([history for _, history in parts]) if out is None else out

@@ -34,8 +34,13 @@ class Thresholds(NamedTuple):
         up = scores > self.entry
         if self.entry == self.exit:
             return up
-        last_clear = np.maximum.accumulate((self.signs(scores) != 0) * np.arange(scores.shape[-1]), axis=-1)
-        return np.take_along_axis(up, last_clear, axis=-1)
+        kept = ~(scores <= self.exit)
+        kept[..., :1] = up[..., :1]
+        # As in adding two binary numbers: up makes a carry, neutral hands it on and down ends it.
+        makes, keeps = (int.from_bytes(np.packbits(each, bitorder="little"), "little") for each in (up, kept))
+        carries = ((makes + keeps) ^ makes ^ keeps) >> 1
+        packed = np.frombuffer(carries.to_bytes(up.size // 8 + 1, "little"), np.uint8)
+        return np.unpackbits(packed, count=up.size, bitorder="little").view(bool).reshape(up.shape)
 
 
 class RuleSettings(Settings):

@@ -1,0 +1,167 @@
+"""Real processes: killed sweeps, killed workers, and a Dask cluster on loopback."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+import whybt
+from whybt.research.sweeps import workers
+from whybt.research.sweeps.trials import read_trials
+
+ROOT = Path(whybt.__file__).parents[1]
+SLOW = {"model.options.seconds": 0.03}
+GRID = ["model.options.gain=1,2,3,4,13,-1,-2,-3", "rule.entry=0.5,0.52"]
+
+
+def started(*arguments, cwd):
+    path = os.pathsep.join([os.environ["PYTHONPATH"], str(ROOT)])
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.Popen(
+        command, cwd=cwd, env=os.environ | {"PYTHONPATH": path}, stdout=subprocess.DEVNULL
+    )
+
+
+def until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def done_in(folder):
+    with suppress(whybt.InputError):
+        return len(read_trials(folder).done)
+    return 0
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def is_gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize(
+    ("vary", "search", "least"),
+    [(GRID, {}, 2), (["model.options.gain=-3.0:3.0", "rule.entry=0.5:0.55"], {"trials": 24, "seed": 7}, 10)],
+)
+def test_a_killed_sweep_resumes_to_the_same_rows(own_config, market, tmp_path, vary, search, least):
+    options, folder = (
+        {"data": market, "vary": vary, "overrides": SLOW, "workers": 1, **search},
+        tmp_path / "killed",
+    )
+    flags = [f"--vary={each}" for each in vary] + [f"--{key}={value}" for key, value in search.items()]
+    flags += ["--data", market, "--out", folder, "--set=model.options.seconds=0.03", "--workers=2"]
+    victim = started(ROOT / "run.py", "sweep", own_config, *flags, cwd=tmp_path)
+    try:
+        until(lambda: done_in(folder) >= least)
+        orphans = psutil.Process(victim.pid).children()
+    finally:
+        victim.kill()
+        victim.wait()
+    kept = done_in(folder)
+    assert len(orphans) >= 2
+    until(lambda: all(map(is_gone, orphans)))
+
+    resumed = whybt.sweep(own_config, out=folder, **options)
+
+    whole = whybt.sweep(own_config, out=tmp_path / "whole", **options)
+    assert 0 < resumed.work["scored"] == whole.work["scored"] - kept
+    pd.testing.assert_frame_equal(resumed.rows(), whole.rows(), check_exact=True)
+
+
+def test_the_death_of_a_worker_is_reported(own_config, market, tmp_path, fits):
+    options = {"data": market, "out": tmp_path / "sweep", "workers": 2}
+    with pytest.raises(whybt.InputError, match="A worker process died"):
+        whybt.sweep(own_config, vary=["model.options.gain=14"], **options)
+    assert os.getpid() not in fits()
+    assert read_trials(tmp_path / "sweep").tried == 0
+
+
+def test_workers_start_only_once_a_sweep_is_long(own_config, market, tmp_path, fits, monkeypatch):
+    monkeypatch.setattr(workers, "cpu_count", lambda: 2)
+    monkeypatch.setattr(workers, "_ALONE", 60)
+    tiny = whybt.sweep(own_config, data=market, vary=GRID, out=tmp_path / "tiny")
+    assert set(fits()) == {os.getpid()}
+
+    monkeypatch.setattr(workers, "_ALONE", 0)
+    monkeypatch.setattr(workers, "_PATIENCE", 0)
+    long = whybt.sweep(own_config, data=market, vary=GRID, out=tmp_path / "long")
+    assert len(set(fits())) > 1
+    pd.testing.assert_frame_equal(long.rows(), tiny.rows(), check_exact=True)
+
+
+@pytest.fixture
+def cluster(own_config, tmp_path):
+    """A scheduler and two workers in an empty folder, where the user's modules cannot be imported."""
+    (folder := tmp_path / "elsewhere").mkdir()
+    address = f"tcp://127.0.0.1:{(port := free_port())}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["-m", "distributed.cli.dask_worker", address, *local, "--no-nanny", "--nthreads", 1]
+    processes = [started("-m", "distributed.cli.dask_scheduler", *local, "--port", port, cwd=folder)]
+    processes += [started(*worker, "--local-directory", folder, cwd=folder) for _ in range(2)]
+    try:
+        from distributed import Client
+
+        with Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        yield address, *processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_equal_results_though_a_worker_is_killed(cluster, own_config, market, tmp_path, fits):
+    address, scheduler, first, second = cluster
+    frame = pd.read_csv(market)
+    options = {"data": frame, "vary": [*GRID, "filter.edges=[],Open"], "overrides": SLOW}
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(whybt.sweep, own_config, out=tmp_path / "dask", cluster=address, **options)
+        until(lambda: running.done() or min(fits().count(each.pid) for each in (first, second)) >= 4)
+        first.kill()
+        before = len(fits())
+        found = running.result()
+    assert set(fits()) == {first.pid, second.pid}
+    assert len(fits()) > before
+    # It ran the copy that it was sent.
+    assert not Path((tmp_path / f"source-{second.pid}").read_text()).is_relative_to(own_config.parent)
+    alone = whybt.sweep(own_config, out=tmp_path / "alone", workers=1, **options)
+    assert len(alone.trials.done) == 28
+    pd.testing.assert_frame_equal(found.rows(), alone.rows(), check_exact=True)
+    pd.testing.assert_frame_equal(found.returns(), alone.returns(), check_exact=True)
+
+    own_config.with_name("own_helper.py").write_text("SPAN = 3\n")
+    edited = whybt.sweep(own_config, data=frame, vary=[GRID[1]], out=tmp_path / "edited", cluster=address)
+    assert list(edited.returns()[1]) != list(found.returns()[1])
+
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(whybt.sweep, own_config, out=tmp_path / "lost", cluster=address, **options)
+        until(lambda: running.done() or done_in(tmp_path / "lost"))
+        scheduler.kill()
+        with pytest.raises(whybt.InputError, match="was lost"):
+            running.result()
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"), [("127.0.0.1:{}", "Cannot reach"), ("http://127.0.0.1:{}/", "address, like")]
+)
+def test_a_wrong_address(market, tmp_path, address, cause):
+    options = {"data": market, "vary": ["walk_forward.train=2:3months"], "out": tmp_path / "sweep"}
+    with pytest.raises(whybt.InputError, match=cause):
+        whybt.sweep(cluster=address.format(free_port()), **options)
+    assert not (tmp_path / "sweep").exists()

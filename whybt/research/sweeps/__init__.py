@@ -1,0 +1,1 @@
+"""Sweeps: many settings scored on the same months, with every trial kept."""

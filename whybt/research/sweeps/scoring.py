@@ -1,0 +1,126 @@
+"""A worker's second job: what each row's settings earn on signals that are already fitted."""
+
+import math
+from collections.abc import Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from whybt.arrays import Floats
+from whybt.brokers.wallet import Wallet
+from whybt.engine.config import Config
+from whybt.engine.history import History
+from whybt.engine.plan import policy_of
+from whybt.engine.replay import trade
+from whybt.ledger.records import Fill, Record
+from whybt.market.spans import MONTH
+from whybt.market.times import month_name
+from whybt.research.account import Account
+from whybt.research.monthly import month_rows
+from whybt.research.sweeps.fitting import Signals, failure
+from whybt.research.sweeps.store import Terms
+from whybt.signals.thresholds import Thresholds
+from whybt.strategies.policy import Signal
+from whybt.strategies.trials import run_trials
+
+Result = dict[str, Any]
+
+
+class Entrant(NamedTuple):
+    config: Config
+    thresholds: Thresholds
+    signals: Signals
+
+
+def score_rows(entrants: Sequence[Entrant], terms: Terms, history: History) -> list[Result | str]:
+    """Each one's figures and months, or why it has none."""
+    scorer = (_MonthlyTrials if terms.measure == "trials" else _Accounts)(history, terms)
+    results = list[Result | str]()
+    for entrant in entrants:
+        try:
+            results.append(scorer.result(entrant))
+        except Exception as error:  # One row's failure must not end the sweep.
+            results.append(failure(error))
+    return results
+
+
+class _MonthlyTrials:
+    def __init__(self, history: History, terms: Terms) -> None:
+        self._candles = candles = history.candles.known_at(terms.period.end)
+        self._months = list(month_rows(candles, terms.period, candles.decided_in(terms.period).start))
+
+    def result(self, entrant: Entrant) -> Result:
+        config, thresholds, signals = entrant
+        filter_open = signals.filter_open(config)
+        scores = np.array([np.where(filter_open, signals.scores, -np.inf), np.full(len(filter_open), np.inf)])
+        trials = [
+            run_trials(self._candles, month.rows, scores[:, month.own], config.account, thresholds)
+            for month in self._months
+        ]
+        returns, holding = np.array([each.returns for each in trials]).T
+        deviation = float(returns.std(ddof=1)) if len(returns) > 1 else 0.0
+        return _result(
+            [month.name for month in self._months],
+            [bool(filter_open[month.own].any()) for month in self._months],
+            returns,
+            holding,
+            sharpe=float(returns.mean()) / deviation * math.sqrt(12) if deviation else None,
+            total_return=float(np.prod(1 + returns)) - 1,
+            round_trips=sum(int(each.round_trips[0]) for each in trials),
+        )
+
+
+class _Accounts:
+    def __init__(self, history: History, terms: Terms) -> None:
+        known = history.candles.known_at(terms.period.end)
+        self._history, self._candles = history, known[known.decided_in(terms.period).start :]
+        # A month's return is made by its decisions, each at the close that follows it.
+        decided = ((each, self._candles.decided_in(each)) for each in MONTH.cover(terms.period))
+        rows = ((each, slice(rows.start, min(rows.stop, len(self._candles) - 1))) for each, rows in decided)
+        self._months = {month_name(each.start): own for each, own in rows if own.start < own.stop}
+
+    def result(self, entrant: Entrant) -> Result:
+        (config, thresholds, signals), candles, symbol = entrant, self._candles, self._history.symbol
+        filter_open, fills = signals.filter_open(config), list[Fill]()
+        volatility = [None if math.isnan(each) else each for each in signals.volatility.tolist()]
+        given = map(Signal, repeat(1), signals.scores.tolist(), filter_open.tolist(), volatility)
+
+        def keep(record: Record) -> None:
+            if isinstance(record, Fill):
+                fills.append(record)
+
+        wallet = Wallet(symbol, config.account, self._history.rules)
+        signal_at = dict(zip(candles.close_time.tolist(), given, strict=False)).get
+        trade(candles, wallet, policy_of(config, thresholds), signal_at, keep)
+        account = Account.after(candles, config.account.cash, fills)
+        returns, holding = (
+            np.array([each.value[rows.stop] / each.value[rows.start] - 1 for rows in self._months.values()])
+            for each in (account, Account.buy_and_hold(candles, symbol, config.account))
+        )
+        statistics = account.statistics()
+        return _result(
+            list(self._months),
+            [bool(filter_open[rows].any()) for rows in self._months.values()],
+            returns,
+            holding,
+            total_return=statistics["return"],
+            **{key: statistics[key] for key in ("sharpe", "round_trips", "max_drawdown", "exposure")},
+        )
+
+
+def _result(
+    names: list[str], active: list[bool], returns: Floats, holding: Floats, **own: float | None
+) -> Result:
+    figures = {
+        "mean_return_all_months": float(returns.mean()),
+        "buy_and_hold_all_months": float(holding.mean()),
+        "active_months": sum(active),
+        "mean_return_active": float(returns[active].mean()) if any(active) else None,
+        "buy_and_hold_active": float(holding[active].mean()) if any(active) else None,
+        **own,
+    }
+    if not all(math.isfinite(each or 0) for each in figures.values()):
+        raise OverflowError("its returns are too large to be numbers")
+    months = {"month": names, "return": returns.tolist(), "buy_and_hold": holding.tolist(), "active": active}
+    return {"figures": figures, "months": months}
