@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
@@ -21,7 +22,7 @@ def compare(file: str) -> None:
     window = table.candles.settled_in(plan.config.walk_forward.windows(parse_period("2023-03").start)[0])
     names, rows, labels = table.features.names, table.values[window], table.candles.rose(window)
     solve(names[:2], rows[:50, :2], labels[:50], [0.1])  # Imports it.
-    command = [sys.executable, "run.py", "robustness", "--data", file]
+    command = [sys.executable, str(Path(__file__).parents[1] / "run.py"), "robustness", "--data", file]
 
     def theirs() -> None:
         with threadpool_limits(1):

@@ -134,6 +134,7 @@ def test_a_users_provider_is_fitted_again_only_when_asked():
     [
         (("--demo", "--trials", "0"), "counts this config too"),
         (("--demo", "--seed", "-1"), "0 or more"),
+        (("--demo", "--row", "1"), "with --sweep"),
         (("--demo", "--data", "x.csv"), "give it no --data"),
         (("--demo", "--out", "page.txt"), "ends in .html"),
     ],
@@ -163,3 +164,24 @@ def test_filters_that_choose_or_need_stability_are_judged_as_they_trade(settings
     assert found["tried"]["edges"] == edges
     assert 0 < found["filter"]["open_months"] < found["filter"]["months"]
     assert found["spread"]["rows"][0]["round_trips"] == found["account"]["round_trips"]
+
+
+def test_a_sweeps_rows_count_as_tried(cli):
+    vary = {"rule.entry": [0.5, 0.51, 0.52, 0.53], "filter.edge_threshold": [0, 0.05]}
+    data, free = market(reversal=0.3), (*QUICK, "account.fee=0")
+    swept = whybt.sweep(data=data, vary=vary, overrides=free, out="sweep", workers=1)
+    best = json.loads(cli("robustness", "--sweep", "sweep", "--trials", "3", "--no-refit", "--json").out)
+    row = swept.rows().index[0]
+    assert best["tried"] == {"configs": 10, "edges": 20, "row": row}
+    assert (best["overfitting"]["among"], best["deflated_sharpe"]["trials"]) == ("sweep", 210)
+
+    alone, counted = (
+        study(config=swept.config(row), data=data, sweep=each).document for each in (None, "sweep")
+    )
+    assert alone["account"] == counted["account"] == best["account"]
+    assert counted["timing"]["adjusted_p_value"] == pytest.approx(
+        1 - (1 - alone["timing"]["adjusted_p_value"]) ** 8
+    )
+    assert counted["beats_holding"]["adjusted_p_value"] >= alone["beats_holding"]["adjusted_p_value"]
+    assert "has no row 99" in cli("robustness", "--sweep", "sweep", "--row", "99").err
+    assert "as it was run" in cli("robustness", "--sweep", "sweep", "--end", "2022-01").err

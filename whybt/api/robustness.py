@@ -18,12 +18,15 @@ from whybt.engine.symbols import Data
 from whybt.errors import InputError
 from whybt.ledger.records import market_rules
 from whybt.paths import user_path
+from whybt.plugins import trusting
 from whybt.reports.progress import progress_bars
 from whybt.reports.robustness import robustness_text
 from whybt.reports.robustness_page import write_robustness
 from whybt.research.robustness.study import Study, fitted
 from whybt.research.robustness.tracks import pinned
 from whybt.research.robustness.tried import Tried
+from whybt.research.sweeps.sources import refuse_edited_code
+from whybt.research.sweeps.trials import Trials, read_trials
 from whybt.signals.provider import Provider
 
 if TYPE_CHECKING:
@@ -68,6 +71,9 @@ def robustness(
     overrides: Overrides = (),
     provider: Provider | None = None,
     trials: int = 1,
+    sweep: str | os.PathLike[str] | None = None,
+    row: int | None = None,
+    trust_code: bool = False,
     refit: bool | None = None,
     seed: int = 0,
     progress: bool = True,
@@ -78,15 +84,30 @@ def robustness(
     ----------
     trials
         How many configs you tried by hand, this one included. The p-values allow for them.
+    sweep
+        A sweep's folder, whose rows count as tried too. With no `config` or `data`, its best row is judged.
+    row, trust_code
+        Judge this row of the sweep instead. Import the code that the row names.
     refit
         Whether to vary the settings that need every model fitted again. By default, only if that is quick.
     seed
         Of the resampling.
     """
     _check(trials, seed)
+    swept = None if sweep is None else read_trials(sweep)
+    if swept and config is None and data is None:
+        if start or end or overrides:
+            raise InputError(
+                "A sweep's row is judged as it was run. To change it, give a config or --data too."
+            )
+        part, row = _row_of(swept, row, provider, trust_code)
+        return _studied([part], Tried.with_sweep(trials, swept, row), refit, seed, progress)
+    if row is not None:
+        raise InputError("--row picks a row of a sweep. Give it with --sweep, and with no config or --data.")
+    tried = Tried.with_sweep(trials, swept, None) if swept else Tried(trials)
     planned = plan_each(load_config(config, overrides, date_range(start, end)), data, provider)
     parts = [(plan, history_of(plan.config, frame, progress)) for plan, frame in planned]
-    return _studied(parts, Tried(trials), refit, seed, progress)
+    return _studied(parts, tried, refit, seed, progress)
 
 
 def of_stored(recalls: Sequence[Recall], *, trials: int, refit: bool | None, seed: int) -> Robustness:
@@ -104,6 +125,17 @@ def of_stored(recalls: Sequence[Recall], *, trials: int, refit: bool | None, see
         history = History(market.symbol, candles, *origin, market_rules(market))
         parts.append((pinned(recall.plan, recall.ledger.trading()), history))
     return _studied(parts, Tried(trials), refit, seed, progress=True)
+
+
+def _row_of(
+    swept: Trials, row: int | None, provider: Provider | None, trust_code: bool
+) -> tuple[tuple[Plan, History], int]:
+    if not (chosen := swept.best() if row is None else swept.trial(row)):
+        raise InputError("No row of the sweep has a result. whybt rows says why.")
+    with trusting(trust_code or provider is not None):
+        plan = Plan.of(swept.config(chosen.row), provider)
+    refuse_edited_code(plan.config, swept.facts)
+    return (plan, swept.history(chosen.row)), chosen.row
 
 
 def _studied(

@@ -7,7 +7,7 @@ from typer import Option, Typer
 
 import whybt
 from whybt.api.files import claim
-from whybt.cli.options import AsJson, ConfigArgument, End, Overrides, Overwrite, Start
+from whybt.cli.options import AsJson, ConfigArgument, End, Overrides, Overwrite, Start, TrustCode
 from whybt.errors import InputError
 from whybt.paths import user_path
 from whybt.reports.terminal import print_json, say
@@ -39,6 +39,12 @@ def robustness(
     end: End = None,
     overrides: Overrides = None,
     trials: Trials = 1,
+    sweep: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Count this sweep's rows as tried. Alone, it judges the best of them."),
+    ] = None,
+    row: Annotated[int | None, Option(metavar="N", help="Judge this row of the sweep.")] = None,
+    trust_code: TrustCode = False,
     refit: Refit = None,
     seed: Annotated[int, Option(help="The seed of the resampling.")] = 0,
     out: Annotated[Path | None, Option(metavar="FILE", help="Also write an offline HTML page.")] = None,
@@ -57,6 +63,9 @@ def robustness(
         end=end,
         overrides=overrides or (),
         trials=trials,
+        sweep=sweep,
+        row=row,
+        trust_code=trust_code,
         refit=refit,
         seed=seed,
     )

@@ -21,15 +21,22 @@ _AMONG = {"sweep": "rows of the sweep", "filters": "filters", "variations": "var
 
 def robustness_text(found: Found) -> str:
     wrapped = [
-        Section(each.title, [textwrap.fill(b, _WIDTH) if isinstance(b, str) else b for b in each.blocks])
+        Section(
+            each.title,
+            [
+                textwrap.fill(b, _WIDTH, break_on_hyphens=False) if isinstance(b, str) else b
+                for b in each.blocks
+            ],
+        )
         for each in sections(found)
     ]
     return "\n".join([*[SYNTHETIC, ""] * found["synthetic"], heading(found), "", sections_text(wrapped)])
 
 
 def heading(found: Found) -> str:
+    row = f"Row {found['tried']['row']} of the sweep: " * (found["tried"]["row"] is not None)
     return (
-        f"{found['symbol']} {found['timeframe']}, {moment(found['start'])} to {moment(found['end'])} UTC: "
+        f"{row}{found['symbol']} {found['timeframe']}, {moment(found['start'])} to {moment(found['end'])} UTC: "
         f"{_count(found['months'], 'month')}, {_count(found['account']['round_trips'], 'round trip')}"
     )
 
@@ -76,7 +83,7 @@ def _questions(found: Found) -> list[Block]:
     )
     questions = {
         "Has it timing skill after costs?": timing,
-        **({"  and before costs?": timing["before_costs"]} if "before_costs" in timing else {}),
+        **({"Has it any before costs?": timing["before_costs"]} if "before_costs" in timing else {}),
         "Does it beat holding?": found["beats_holding"],
         "Does the filter add anything?": lead,
     }
@@ -86,8 +93,8 @@ def _questions(found: Found) -> list[Block]:
             "Answer": "yes" if part["passed"] else "not shown",
             "Gain a month": part["value"],
             "95% interval": _between(part, "+.2%") if "low" in part else "",
-            "p alone": part["p_value"],
-            "p adjusted": part["adjusted_p_value"],
+            "p alone": _p_value(part["p_value"]),
+            "p adjusted": _p_value(part["adjusted_p_value"]),
         }
         for question, part in questions.items()
         if "skipped" not in part
@@ -99,8 +106,7 @@ def _questions(found: Found) -> list[Block]:
         return blocks
     if "skipped" not in filter_:
         blocks.insert(0, _filter_months(found))
-    formats = {"Gain a month": "+.2%", "p alone": ".3f", "p adjusted": ".3f"}
-    return [Table("", rows, formats), _rule(found), *blocks]
+    return [Table("", rows, {"Gain a month": "+.2%"}), _rule(found), *blocks]
 
 
 def _rule(found: Found) -> str:
@@ -133,7 +139,7 @@ def _luck(found: Found) -> list[Block]:
     shown = (
         ("Return a month", "monthly_return", "+.2%"),
         ("Sharpe", "sharpe", ".2f"),
-        ("Max drawdown", "max_drawdown", ".0%"),
+        ("Max drawdown by day", "max_drawdown", ".0%"),
     )
     table = Table(
         "",
@@ -159,12 +165,12 @@ def _deflated(part: Found) -> str:
         if part["trials"] > 1
         else "0"
     )
-    return f"{part['value']:.0%} sure that the true Sharpe is above {hurdle}. A rising market also lifts it."
+    return f"{_chance(part['value'])} sure that the true Sharpe is above {hurdle}. A rising market also lifts it."
 
 
 def _overfitting(part: Found) -> str:
     return (
-        f"{part['value']:.0%}. That often, the best of {part['candidates']:,} {_AMONG[part['among']]} in half of "
+        f"{_chance(part['value'])}. That often, the best of {part['candidates']:,} {_AMONG[part['among']]} in half of "
         "the months is below their median in the other half. A blind pick gives 50%."
     )
 
@@ -209,6 +215,14 @@ def _spread(part: Found) -> list[Block]:
         f"{max(returns):+.2%} a month; {sum(each > 0 for each in returns)} of {len(returns)} make money."
     )
     return [summary, Table("", table), *part["left_out"]]
+
+
+def _p_value(value: float) -> str:
+    return f"{value:.3f}" if value >= 0.001 else "<0.001"
+
+
+def _chance(value: float) -> str:
+    return "over 99%" if value > 0.99 else "under 1%" if value < 0.01 else f"{value:.0%}"
 
 
 def _between(part: Found, layout: str) -> str:

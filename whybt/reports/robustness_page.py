@@ -60,7 +60,12 @@ def _lines(curves: dict[str, Any], *lines: tuple[str, str, str]) -> list[dict[st
 
 def _growth(curves: dict[str, Any]) -> "Figure":
     lines = _lines(curves, ("account", "Account", BLUE), ("buy_and_hold", "Holding", GREY))
-    return figure(lines, y="Value of 1, on a log scale", yaxis_type="log", height=320)
+    return figure(
+        lines,
+        y="Value of 1, on a log scale",
+        yaxis={"type": "log", "dtick": "D2", "minorloglabels": "complete"},
+        height=320,
+    )
 
 
 def _timing(curves: dict[str, Any]) -> "Figure":

@@ -72,7 +72,7 @@ class Study:
             "notes": list(dict.fromkeys(note for each in subjects for note in each.history.notes)),
             "seed": self._seed,
             "level": LEVEL,
-            "tried": {"configs": self._tried.count, "edges": len(self._filters[0])},
+            "tried": {"configs": self._tried.count, "edges": len(self._filters[0]), "row": self._tried.row},
             "verdict": self.verdict,
             "timing": self.timing,
             "beats_holding": self.beats_holding,
