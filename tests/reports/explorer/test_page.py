@@ -238,6 +238,7 @@ def test_a_changed_ledger_gets_no_report(cli, run, tmp_path, damage):
     [
         "UPDATE models SET edges = '{' WHERE id = 2",
         "DELETE FROM orders WHERE id = 3",
+        "UPDATE headers SET created_at = 'x'",
         "UPDATE markets SET settings = '[]'",
     ],
 )

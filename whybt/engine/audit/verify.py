@@ -1,5 +1,6 @@
 """Checks a ledger's hash chain, and then performs its run again record by record."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -175,6 +176,9 @@ class _Performance:
             )
         if isinstance(record, Header):
             require("mode", record.mode, record.mode in _AUDITS, " or ".join(_AUDITS))
+            # Neither can be recomputed, but both must be readable.
+            iso(record.created_at)
+            dict(json.loads(record.versions))
         elif isinstance(record, Market):
             self._open(record, chain)
         elif isinstance(record, Event) and record.kind in ("stopped", "finished"):

@@ -116,10 +116,10 @@ class Study:
 
     @cached_property
     def beats_holding(self) -> Part:
-        months, tried = self._months, self._tried
-        gains = np.log1p(self._monthly) - np.log1p(months.returns([self.holding]))[:, None]
         if self._too_short:
             return self._too_short
+        months, tried = self._months, self._tried
+        gains = np.log1p(self._monthly) - np.log1p(months.returns([self.holding]))[:, None]
         if (apart := int((np.abs(gains[:, 0]) > 1e-4).sum())) < _FEWEST_APART:
             return {
                 "skipped": f"It differed from holding in {apart} months, and a test needs {_FEWEST_APART}."

@@ -17,8 +17,8 @@ from whybt.research.walks import Walk
 from whybt.signals.search import AlphaSearch
 from whybt.signals.settings import NotearsSettings, ObjectSettings
 
-# Above this many models in one pass, fitting all of them seven times more is left to the user's choice.
-_MOST_FITS = 400
+# Above this many models or training rows in one pass, seven more passes are left to the user's choice.
+_MOST_FITS, _MOST_ROWS = 400, 1_200_000
 _EDGE_THRESHOLDS = (0.01, 0.05, 0.2)
 
 
@@ -121,6 +121,7 @@ def _schedules(plan: Plan) -> Iterator[Variation]:
 
 def _quick(subjects: Sequence[Subject]) -> bool:
     config, panel = subjects[0].plan.config, subjects[0].plan.panel
+    fits = [fit for each in subjects for fit in each.walk.fits]
     used = [config.model] * bool(panel.signal.min_rows)
     used += [config.filter.graph or NotearsSettings()] * bool(panel.graph)
     return (
@@ -129,7 +130,8 @@ def _quick(subjects: Sequence[Subject]) -> bool:
         )
         and not config.filter.bootstrap
         and not (panel.volatility and config.sizing.volatility == "garch")
-        and sum(len(each.walk.fits) for each in subjects) <= _MOST_FITS
+        and len(fits) <= _MOST_FITS
+        and sum(each.rows for each in fits) <= _MOST_ROWS
     )
 
 
