@@ -31,13 +31,16 @@ class WhatIf:
 
     def figure(self) -> "Figure":
         """The actual and the changed closes, both forecasts and the band."""
-        return whatif.picture(self.entry["counterfactual"])
+        from whybt.reports.whatif_page import picture
+
+        return picture(self.entry["counterfactual"])
 
     def write(self, out: str | os.PathLike[str]) -> Path:
         """Write the answer as one offline HTML page."""
         from whybt.reports.pages import write_page
+        from whybt.reports.whatif_page import answer_sections
 
-        return write_page(user_path(out), "What if", whatif.answer_sections(self.entry))
+        return write_page(user_path(out), "What if", answer_sections(self.entry))
 
 
 @dataclass(frozen=True, repr=False)

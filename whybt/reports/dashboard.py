@@ -18,7 +18,7 @@ from whybt.research.importance.values import spaced
 
 _POINTS = 3000
 # The most models that get a beeswarm: of those that explain many inputs at once, and of the others.
-_SWARMS = 3000, 12
+_SWARMS = 3000, 6
 _STEPS = 63
 
 

@@ -1,22 +1,16 @@
-"""A counterfactual in words and as a picture, and SHAP values by lag. All is drawn from the entry alone."""
+"""A counterfactual in words, and SHAP values by lag. All is drawn from the entry alone."""
 
 import textwrap
 from collections.abc import Mapping
-from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from whybt.market.candles import FIELDS
 from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
-
-    from whybt.reports.pages import Section
 
 Answer = Mapping[str, Any]
 
 NO_INTERVAL = "The target band is what was asked for. It is not a confidence interval."
 
-_FIELDS = ("open", "high", "low", "close", "volume")
 _LISTED = 8
 
 
@@ -24,7 +18,7 @@ def changes(answer: Answer) -> list[dict[str, Any]]:
     """Each value that differs, the largest first. Prices count against their range, and volume its peak."""
     actual, changed = answer["actual"], answer["changed"]
     spread = max(actual["high"]) - min(actual["low"])
-    units = {name: (max(actual[name]) if name == "volume" else spread) or 1 for name in _FIELDS}
+    units = {name: (max(actual[name]) if name == "volume" else spread) or 1 for name in FIELDS}
     rows = [
         {
             "candle": moment(time),
@@ -33,7 +27,7 @@ def changes(answer: Answer) -> list[dict[str, Any]]:
             "changed": new,
             "change": new / old - 1 if old else None,
         }
-        for name in _FIELDS
+        for name in FIELDS
         for time, old, new in zip(answer["times"], actual[name], changed[name], strict=True)
         if old != new
     ]
@@ -70,10 +64,10 @@ def outcome(answer: Answer, unit: str) -> str:
 
 def answer_text(entry: Answer) -> str:
     answer = entry["counterfactual"]
-    moved, steps = changes(answer), _steps(answer)
+    moved, steps = changes(answer), steps_of(answer)
     parts = [
         [SYNTHETIC] * entry["synthetic"],
-        [_heading(entry)],
+        [heading_of(entry)],
         textwrap.wrap(outcome(answer, entry["model"]["unit"]), 100),
     ]
     if moved:
@@ -97,88 +91,6 @@ def answer_text(entry: Answer) -> str:
         lines = table([[name.capitalize() for name in steps[0]], *cells], "<" + ">" * (len(steps[0]) - 1))
         parts.append(["Forecast closes:", *lines, *[NO_INTERVAL] * bool(answer["target_band"])])
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
-
-
-def answer_sections(entry: Answer) -> list["Section"]:
-    from whybt.reports.pages import Section, Table
-
-    answer = entry["counterfactual"]
-    words = [*[SYNTHETIC] * entry["synthetic"], outcome(answer, entry["model"]["unit"])]
-    decimals = len(amount(answer["actual"]["close"][-1]).partition(".")[2])
-    prices = dict.fromkeys(("actual", "changed", "band from", "band to"), f",.{decimals}f")
-    tables = {
-        "Forecast closes": Table("", _steps(answer), prices),
-        "Changes, the largest first": Table("", changes(answer), prices | {"change": "+.3%"}),
-    }
-    return [
-        Section(
-            _heading(entry),
-            [*words, picture(answer), *[NO_INTERVAL] * bool(answer["target_band"]), _moves(answer)],
-        ),
-        *(Section(title, [each]) for title, each in tables.items() if each.rows),
-    ]
-
-
-def picture(answer: Answer) -> "Figure":
-    """The paper's picture: the actual and the changed closes, the forecast from each, and the target band."""
-    from whybt.reports.pages import BLUE, VERMILION, figure
-
-    times, ahead = (list(map(moment, answer[key])) for key in ("times", "forecast_times"))
-    traces: list[dict[str, Any]] = []
-    for name, colour, width in (("actual", BLUE, 3), ("changed", VERMILION, 1.5)):
-        side, line = answer[name], {"color": colour, "width": width}
-        traces.append(
-            {
-                "x": times,
-                "y": side["close"],
-                "name": f"{name.capitalize()} closes",
-                "line": line,
-                "mode": "lines",
-            }
-        )
-        if ahead:
-            path = {"x": [times[-1], *ahead], "y": [side["close"][-1], *side["forecast"]]}
-            traces.append(
-                path
-                | {
-                    "name": f"Forecast from the {name}",
-                    "line": line | {"dash": "dot"},
-                    "mode": "lines+markers",
-                }
-            )
-    shown = [each for trace in traces for each in trace["y"]]
-    band = answer["target_band"] or {"low": [], "high": []}
-    shown += [each for side in band.values() for each in side if each is not None]
-    pad = (max(shown) - min(shown)) / 8 or max(shown) / 100
-    bottom, top = min(shown) - pad, max(shown) + pad
-    # An open side runs to the edge of the picture.
-    bars = [
-        (time, bottom if low is None else low, top if high is None else high)
-        for time, low, high in zip(ahead, band["low"], band["high"], strict=False)
-        if (low, high) != (None, None)
-    ]
-    if bars:
-        x, base, end = zip(*bars, strict=True)
-        bar = {"type": "bar", "x": x, "base": base, "y": [b - a for a, b in zip(base, end, strict=True)]}
-        width = 0.9 * _length(answer["times"][-1], answer["forecast_times"])
-        traces.insert(
-            0,
-            bar
-            | {
-                "name": "Target band",
-                "marker": {"color": "rgba(0,158,115,.25)"},
-                "width": width,
-                "hoverinfo": "skip",
-            },
-        )
-    return figure(
-        traces,
-        x="Open time (UTC)",
-        y="Close",
-        yaxis_range=[bottom, top],
-        legend={"orientation": "h", "y": 1.12},
-        height=460,
-    )
 
 
 def lags_text(entry: Answer) -> str:
@@ -207,43 +119,10 @@ def lags_text(entry: Answer) -> str:
     ]
     how = f"SHAP values by feature and lag ({entry['method']}). Lag 0 is the deciding candle.\n"
     how += "The players differ from the trade's, so a feature's lags need not add up to its stored value."
-    return "\n".join([*[SYNTHETIC] * entry["synthetic"], _heading(entry), how, *table(rows, "<>>>")])
+    return "\n".join([*[SYNTHETIC] * entry["synthetic"], heading_of(entry), how, *table(rows, "<>>>")])
 
 
-def _moves(answer: Answer) -> "Figure":
-    from whybt.reports.pages import GREY, figure
-
-    def of(name: str) -> dict[str, Any]:
-        pairs = zip(answer["actual"][name], answer["changed"][name], strict=True)
-        own = {"yaxis": "y2", "line": {"color": GREY, "dash": "dot"}} if name == "volume" else {}
-        return {
-            "x": list(map(moment, answer["times"])),
-            "y": [b / a - 1 if a else None for a, b in pairs],
-            "name": name,
-            **own,
-        }
-
-    volume = {
-        "overlaying": "y",
-        "side": "right",
-        "tickformat": "+.3~%",
-        "tickmode": "auto",
-        "showgrid": False,
-        "zeroline": False,
-        "title": "Volume",
-    }
-    legend = {"orientation": "h", "y": 1.15}
-    return figure(
-        map(of, _FIELDS),
-        y="Change of price",
-        yaxis_tickformat="+.3~%",
-        yaxis2=volume,
-        height=320,
-        legend=legend,
-    )
-
-
-def _steps(answer: Answer) -> list[dict[str, Any]]:
+def steps_of(answer: Answer) -> list[dict[str, Any]]:
     columns = {"candle": list(map(moment, answer["forecast_times"]))}
     columns |= {name: answer[name]["forecast"] for name in ("actual", "changed")}
     if band := answer["target_band"]:
@@ -253,7 +132,7 @@ def _steps(answer: Answer) -> list[dict[str, Any]]:
 
 def _limits(search: Answer) -> str:
     series = search["series"]
-    notes = [f"only {' and '.join(series)} varied"] * (len(series) < len(_FIELDS))
+    notes = [f"only {' and '.join(series)} varied"] * (len(series) < len(FIELDS))
     if {"open", "close"} & set(series) and not {"high", "low"} & set(series):
         notes.append("inside each candle's fixed range")
     notes += ["the last close held"] * search.get("hold_close", False)
@@ -261,17 +140,11 @@ def _limits(search: Answer) -> str:
     return f"within {100 * search['reach']:g}% of the actual prices ({', '.join([span, *notes])})"
 
 
-def _heading(entry: Answer) -> str:
+def heading_of(entry: Answer) -> str:
     which = f"Trade {entry['id']}" if entry["id"] else "The decision"
     by_signal = entry["reason"] in ("signal", "already_long", "already_flat", "neutral")
     ruled = "" if by_signal else f". The model did not decide this ({entry['reason'].replace('_', ' ')})."
     return f"{which}: {entry['action']} {entry['symbol']} at {moment(entry['decided_at'])} UTC{ruled}"
-
-
-def _length(last: str, ahead: list[str]) -> float:
-    """Milliseconds between the last two of these times."""
-    before, after = map(datetime.fromisoformat, [last, *ahead][-2:])
-    return (after - before).total_seconds() * 1000
 
 
 def _score(score: float, unit: str) -> str:

@@ -19,6 +19,8 @@ SCORE = "score"
 # that explain many inputs at once and for those that take them one by one.
 _TRAINING_ROWS = 250, 20
 _DECISIONS = 200_000, 300
+# A slow model gets about as many explanations as its trades did, and a short run enough for a mean.
+_SLOW_DECISIONS_EACH, _FEWEST_DECISIONS = 10, 30
 
 
 class Tenure(NamedTuple):
@@ -55,7 +57,8 @@ class ShapValues:
     def of_decisions(self) -> list[Explained]:
         every = np.concatenate([tenure.rows for tenure in self.tenures])
         wanted = np.zeros(len(self.table.candles), bool)
-        wanted[spaced(every, _DECISIONS[not self.in_bulk])] = True
+        slow = min(max(_SLOW_DECISIONS_EACH * len(self.tenures), _FEWEST_DECISIONS), _DECISIONS[1])
+        wanted[spaced(every, _DECISIONS[0] if self.in_bulk else slow)] = True
         found = []
         for done, tenure in enumerate(self.tenures, start=1):
             if (rows := tenure.rows[wanted[tenure.rows]]).size:
