@@ -9,6 +9,7 @@ from typer import Exit, Option, Typer
 from whybt.cli import (
     data,
     explorer,
+    features,
     importance,
     paper,
     reading,
@@ -27,9 +28,10 @@ app.add_typer(paper.app)
 app.add_typer(reading.app)
 app.add_typer(explorer.app)
 app.add_typer(whatif.app)
-app.add_typer(importance.app)
+app.add_typer(features.app)
 app.add_typer(sweep.app)
 app.add_typer(robustness.app)
+app.add_typer(importance.app, name="shap")
 app.add_typer(data.app, name="data")
 app.add_typer(reproduce.app, name="reproduce")
 

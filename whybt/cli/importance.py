@@ -1,4 +1,4 @@
-"""Commands about features and their SHAP values."""
+"""whybt shap: what a run's models leaned on."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option, Typer
 
 import whybt
-from whybt.cli.options import AsJson, Overrides, Overwrite, RunArgument, Symbol, TrustCode
+from whybt.cli.frames import show_frame
+from whybt.cli.options import AsJson, Overwrite, RunArgument, Symbol, TrustCode
 from whybt.errors import InputError
-from whybt.reports.terminal import SYNTHETIC, print_json, say
+from whybt.reports.terminal import SYNTHETIC, say
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from whybt.research.importance.study import ShapStudy
 
-app, reproduce = Typer(), Typer()
-shap = Typer(no_args_is_help=True, help="See what a run's models leaned on, and how that changed.")
-app.add_typer(shap, name="shap")
+app = Typer(no_args_is_help=True, help="See what a run's models leaned on, and how that changed.")
 
 By = Annotated[
     Literal["feature", "group", "subcategory", "category"], Option(help="How SHAP values are summed.")
@@ -30,22 +29,6 @@ When = Annotated[str | None, Option(metavar="YYYY-MM", help="A month or a day, i
 
 
 @app.command()
-def features(
-    names: Annotated[
-        list[str] | None, Argument(metavar="[SET]...", help="Such as market_data. Default: all.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the feature catalogue."""
-    from whybt.signals.catalogue import SETS
-
-    found = whybt.catalogue(*names or ())
-    _show(found if as_json else found.drop(columns="group"), as_json)
-    if not as_json:
-        say(f"\nmodel.features takes these names, and these sets of them: {', '.join(SETS)}.")
-
-
-@shap.command()
 def importance(
     run: RunArgument,
     by: By = "feature",
@@ -62,7 +45,7 @@ def importance(
     )
 
 
-@shap.command()
+@app.command()
 def top(
     run: RunArgument, symbol: Symbol = None, trust_code: TrustCode = False, as_json: AsJson = False
 ) -> None:
@@ -70,7 +53,7 @@ def top(
     _answer(run, symbol, trust_code, as_json, lambda study: study.top())
 
 
-@shap.command()
+@app.command()
 def series(
     run: RunArgument,
     by: By = "feature",
@@ -95,7 +78,7 @@ def series(
     _answer(run, symbol, trust_code, as_json, rows)
 
 
-@shap.command()
+@app.command()
 def beeswarm(
     run: RunArgument,
     at: Annotated[str, Option(metavar="TIME", help="A month, a day or a UTC time.")],
@@ -122,7 +105,7 @@ def beeswarm(
     _answer(run, symbol, trust_code, as_json, rows)
 
 
-@shap.command()
+@app.command()
 def drift(
     run: RunArgument,
     by: By = "feature",
@@ -144,7 +127,7 @@ def drift(
     _answer(run, symbol, trust_code, as_json, rows)
 
 
-@shap.command()
+@app.command()
 def overlap(
     runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs' folders or database URLs.")],
     by: Annotated[
@@ -174,10 +157,10 @@ def overlap(
         _answer(runs[0], symbol, trust_code, as_json, within)
     else:
         studies = [run.shap() for run in coins]
-        _show(whybt.overlap_between(studies, output or "score", by or "feature", persistence), as_json)
+        show_frame(whybt.overlap_between(studies, output or "score", by or "feature", persistence), as_json)
 
 
-@shap.command()
+@app.command()
 def dashboard(
     run: RunArgument,
     out: Annotated[
@@ -206,37 +189,6 @@ def dashboard(
     say(f"Wrote {written}.")
 
 
-@reproduce.command()
-def cryptomle(
-    data: Annotated[
-        list[str], Option(metavar="PATH", help="A file of one coin's candles, or a folder. Repeatable.")
-    ],
-    onchain: Annotated[
-        list[str] | None,
-        Option(metavar="PATH", help="A Coin Metrics file such as btc.csv, or a folder. Repeatable."),
-    ] = None,
-    out: Annotated[Path, Option(metavar="FOLDER", help="Where the pages and tables go.")] = Path(
-        "runs/cryptomle"
-    ),
-    overrides: Overrides = None,
-    overwrite: Overwrite = False,
-    as_json: AsJson = False,
-) -> None:
-    """XGBoost with SHAP through time, on market, technical and on-chain features."""
-    from whybt.reports.importance import records
-
-    found = whybt.reproduce_cryptomle(
-        data, onchain=onchain or (), out=out, overrides=overrides or (), overwrite=overwrite
-    )
-    if as_json:
-        paths = {"report": str(found.report), "dashboard": str(found.dashboard)}
-        print_json(
-            {**paths, "notes": found.notes, **{name: records(frame) for name, frame in found.tables.items()}}
-        )
-    else:
-        say(repr(found))
-
-
 def _answer(
     run: str,
     symbol: str | None,
@@ -253,13 +205,4 @@ def _answer(
         for note in (*[SYNTHETIC] * study.synthetic, *[SAMPLED] * (not study.source.in_bulk)):
             say(note, error=as_json)
         found = question(study)
-    _show(found, as_json)
-
-
-def _show(frame: "pd.DataFrame", as_json: bool) -> None:
-    from whybt.reports.importance import records, table_of
-
-    if as_json:
-        print_json(records(frame))
-    elif len(frame):
-        say(table_of("", frame).text())
+    show_frame(found, as_json)

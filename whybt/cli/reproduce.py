@@ -6,12 +6,10 @@ from typing import Annotated
 from typer import Option, Typer
 
 import whybt
-from whybt.cli import importance
 from whybt.cli.options import AsJson, Overrides, Overwrite
-from whybt.reports.terminal import show
+from whybt.reports.terminal import print_json, say, show
 
 app = Typer(no_args_is_help=True, help="Run a paper's experiments, and show its figures beside ours.")
-app.add_typer(importance.reproduce)
 
 Folder = Annotated[Path, Option(metavar="FOLDER", help="Where the page and its tables go.")]
 Quick = Annotated[bool, Option("--quick", help="Tiny models and few samples, as a test that takes seconds.")]
@@ -64,3 +62,32 @@ def counterfactuals(
     """CryptoForecastCF on four networks and 18 coins. The same command resumes."""
     found = whybt.reproduce_counterfactuals(data, out=out, quick=quick, overwrite=overwrite)
     show(found.results, lambda _: repr(found), as_json=as_json)
+
+
+@app.command()
+def cryptomle(
+    data: Annotated[
+        list[str], Option(metavar="PATH", help="A file of one coin's candles, or a folder. Repeatable.")
+    ],
+    onchain: Annotated[
+        list[str] | None,
+        Option(metavar="PATH", help="A Coin Metrics file such as btc.csv, or a folder. Repeatable."),
+    ] = None,
+    out: Folder = Path("runs/cryptomle"),
+    overrides: Overrides = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """XGBoost with SHAP through time, on market, technical and on-chain features."""
+    from whybt.reports.importance import records
+
+    found = whybt.reproduce_cryptomle(
+        data, onchain=onchain or (), out=out, overrides=overrides or (), overwrite=overwrite
+    )
+    if as_json:
+        paths = {"report": str(found.report), "dashboard": str(found.dashboard)}
+        print_json(
+            {**paths, "notes": found.notes, **{name: records(frame) for name, frame in found.tables.items()}}
+        )
+    else:
+        say(repr(found))

@@ -8,10 +8,11 @@ import numpy as np
 from whybt.engine.config import differences, stored_config
 from whybt.errors import InputError
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import ROUTINE_REASONS, Decision, Restatement, StoredModel, Unfilled
+from whybt.ledger.records import Decision, Restatement, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
 from whybt.market.candles import Candles
 from whybt.market.times import iso, readable
+from whybt.reasons import ROUTINE_REASONS
 
 # Scores are equal to the bit on one machine. Another's linear algebra may round differently.
 SCORE_TOLERANCE = 1e-9

@@ -14,6 +14,7 @@ import numpy as np
 
 from whybt.arrays import Floats
 from whybt.explainers.moment import Moment
+from whybt.reasons import SIGNAL_REASONS, STOPS
 from whybt.signals.thresholds import Thresholds
 
 # Both are fractions of the close: how exact an edge is, and the narrowest hidden change that is looked for.
@@ -21,7 +22,6 @@ _PRECISION = 1e-7
 _RESOLUTION = 1e-5
 # A single bend can carry the score at most (change of slope x width) from a chord. The rest is margin.
 _CAUTION = 2.0
-_STOPS = ("stop_loss", "take_profit", "trailing_stop")
 
 
 def explain_what_if(moment: Moment, search_range: float, guarded: bool) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def explain_what_if(moment: Moment, search_range: float, guarded: bool) -> dict[
         "same_again": [back_below, back_above],
         "search_range": search_range,
         "guarded": guarded,
-        "signal_decided": moment.reason in ("signal", "already_long", "already_flat", "neutral"),
+        "signal_decided": moment.reason in SIGNAL_REASONS,
     }
     if moment.reason == "filter_closed":
         weights, causal_filter = moment.edges, moment.causal_filter
@@ -62,7 +62,7 @@ def explain_what_if(moment: Moment, search_range: float, guarded: bool) -> dict[
             "weights": {source: weights[source] for source in causal_filter.sources},
         }
     elif moment.level is not None:
-        explanation["rule_level"] = {"close" if moment.reason in _STOPS else "account_value": moment.level}
+        explanation["rule_level"] = {"close" if moment.reason in STOPS else "account_value": moment.level}
     return explanation
 
 

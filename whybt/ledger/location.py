@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from whybt.errors import InputError
 from whybt.paths import user_path
+from whybt.plugins import require
 
 RunLocation = str | os.PathLike[str]
 LEDGER_FILE = "ledger.sqlite"
@@ -34,8 +34,7 @@ class Store:
             return cls.file(Path(file[1]))
         if not re.match(r"postgres(ql)?(\+psycopg)?://", run):
             raise InputError("A run is a folder, a sqlite:///FILE URL or a postgresql:// URL.")
-        if not find_spec("psycopg"):
-            raise InputError('PostgreSQL needs an extra. In whybt\'s folder, run: pip install ".[postgres]"')
+        require("psycopg", "postgres")
         try:
             url = sa.make_url(run).set(drivername="postgresql+psycopg")
         except (sa.exc.ArgumentError, ValueError):

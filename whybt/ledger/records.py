@@ -5,34 +5,10 @@ from decimal import Decimal
 from typing import Annotated, Any, Literal, NamedTuple
 
 from whybt.market.costs import MarketRules, Side
+from whybt.reasons import Reason
 
 Json = Annotated[str, "JSON text"]
 Action = Literal["buy", "sell", "hold"]
-Reason = Literal[
-    "signal",
-    "filter_closed",
-    "already_long",
-    "already_flat",
-    "neutral",
-    "own_strategy",
-    "stop_loss",
-    "take_profit",
-    "trailing_stop",
-    "stopped_out",
-    "too_volatile",
-    "below_minimum",
-    "max_drawdown",
-    "daily_loss",
-    "halted",
-    "flatten",
-    "stale_data",
-    "price_gap",
-    "missed",
-    "unresolved_order",
-]
-SIGNAL_REASONS = ("signal", "already_long", "already_flat", "neutral")
-ROUTINE_REASONS = (*SIGNAL_REASONS, "filter_closed", "own_strategy")
-STOPS = ("stop_loss", "take_profit", "trailing_stop")
 # A plugin run is a replay in a user's own Cerebro.
 Mode = Literal["replay", "plugin", "paper", "rehearsal"]
 CommandName = Literal["halt", "resume", "flatten", "settle"]

@@ -1,7 +1,7 @@
 """Why a decision came out as it did, in a sentence or two."""
 
 from whybt.ledger.entries import Entry
-from whybt.ledger.records import STOPS
+from whybt.reasons import STOPS
 from whybt.reports.terminal import amount, chance
 
 _UNFILLED = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from whybt.ledger.entries import Entry
-from whybt.ledger.records import ROUTINE_REASONS
+from whybt.reasons import ROUTINE_REASONS
 from whybt.reports.reasons import strength
 from whybt.reports.story import main_driver
 from whybt.reports.terminal import SYNTHETIC, amount, moment, number, table

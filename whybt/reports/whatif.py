@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from whybt.market.candles import FIELDS
+from whybt.reasons import SIGNAL_REASONS
 from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
 
 Answer = Mapping[str, Any]
@@ -142,7 +143,7 @@ def _limits(search: Answer) -> str:
 
 def heading_of(entry: Answer) -> str:
     which = f"Trade {entry['id']}" if entry["id"] else "The decision"
-    by_signal = entry["reason"] in ("signal", "already_long", "already_flat", "neutral")
+    by_signal = entry["reason"] in SIGNAL_REASONS
     ruled = "" if by_signal else f". The model did not decide this ({entry['reason'].replace('_', ' ')})."
     return f"{which}: {entry['action']} {entry['symbol']} at {moment(entry['decided_at'])} UTC{ruled}"
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from whybt.jsontext import compact_json
+from whybt.paths import cache_folder
 
 _MOST_BYTES = 2 * 1024**3
 _AFRESH = ContextVar("afresh", default=False)
@@ -27,7 +28,7 @@ def remembered(key: Iterable[object], compute: Callable[[], Any]) -> Any:
     """
     if _AFRESH.get():
         return json.loads(compact_json(compute()))
-    path = _folder() / f"{digest(key)}.json"
+    path = cache_folder() / "fitted" / f"{digest(key)}.json"
     with suppress(OSError, ValueError):
         checksum, _, content = path.read_bytes().partition(b"\n")
         if checksum == _checksum(content):
@@ -59,12 +60,6 @@ def code_version(*modules: str) -> str:
     """A hash of these modules' source."""
     specs = map(find_spec, modules)
     return digest(Path(str(spec and spec.origin)).read_text("utf-8") for spec in specs)
-
-
-def _folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("WHYBT_CACHE") or user_cache_path("whybt")) / "fitted"
 
 
 def digest(parts: Iterable[object]) -> str:

@@ -2,8 +2,9 @@
 
 from pydantic import Field
 
-from whybt.ledger.records import Decision, Event, Reason, Record, Restatement
+from whybt.ledger.records import Decision, Event, Record, Restatement
 from whybt.market.times import DAY
+from whybt.reasons import Reason
 from whybt.settings import Settings
 
 

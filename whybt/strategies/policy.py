@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from whybt.brokers.wallet import Wallet
-from whybt.ledger.records import Decision, Reason
+from whybt.ledger.records import Decision
 from whybt.market.costs import Side
+from whybt.reasons import Reason
 from whybt.signals.thresholds import Thresholds
 from whybt.strategies.guards import Guards
 from whybt.strategies.rules import decide

@@ -1,6 +1,7 @@
 """The trading rule as a pure function: long only, in or out."""
 
-from whybt.ledger.records import Action, Reason
+from whybt.ledger.records import Action
+from whybt.reasons import Reason
 from whybt.signals.thresholds import Direction
 
 # With these no order can be sent at all. Any other obstacle stops a buy, and never an exit.

@@ -2,7 +2,8 @@
 
 from pydantic import Field
 
-from whybt.ledger.records import STOPS, Decision, Fill, Reason, Record
+from whybt.ledger.records import Decision, Fill, Record
+from whybt.reasons import STOPS, Reason
 from whybt.settings import Settings
 from whybt.signals.thresholds import Thresholds
 

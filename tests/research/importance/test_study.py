@@ -57,7 +57,9 @@ def folder(run):
 
 
 @pytest.mark.parametrize("name", ["boosted", "linear", "own"])
-def test_values_equal_those_stored_with_the_trades(runs, name):
+def test_values_equal_those_stored_with_the_trades(runs, name, monkeypatch):
+    # Enough of a slow model's decisions that ten of them are trades.
+    monkeypatch.setattr("whybt.research.importance.values._FEWEST_DECISIONS", 300)
     run, compared = runs[name], 0
     study = run.shap()
     values, subcategories = study.values(), study.values(by="subcategory")
@@ -70,6 +72,12 @@ def test_values_equal_those_stored_with_the_trades(runs, name):
             compared += 1
     assert compared >= 10
     assert len(values) == (300 if name == "own" else len(run.decisions()))
+
+
+def test_a_slow_model_is_explained_on_ten_decisions_a_model(runs):
+    models = runs["own"].decisions()["model_id"].nunique()
+    assert 3 < models < 30
+    assert len(runs["own"].shap().values()) == 10 * models
 
 
 def test_series_and_importance_equal_their_plain_definitions(runs):

@@ -56,7 +56,8 @@ class ModelAudit:
         self._choices = ChoiceAudit(recall, skipped, Counter() if refit else self.on_trust)
         self._decisions: defaultdict[int | None, list[Decision]] = defaultdict(list)
         self._told = {(each.decided_at, each.name): each for each in records if isinstance(each, Explanation)}
-        self._expected: dict[int, dict[str, Any]] = {}
+        self._expected: dict[int, dict[int, dict[str, Any]]] = {}
+        self._names: dict[int, tuple[str, ...]] = {}
         self.traded = {each.decided_at: each for each in traded_decisions(records)}
         for each in records:
             if isinstance(each, Decision):
@@ -81,6 +82,7 @@ class ModelAudit:
         self.current = self._stored[stored.id] = stored
         # A paper run may explain a trade after the next model has come.
         self._models = {key: each for key, each in self._models.items() if key == stored.id - 1}
+        self._expected = {key: each for key, each in self._expected.items() if key == stored.id - 1}
         self._signals = {}
         self._choices.check(stored, models := self._restored(stored))
         self._filter_open = stored_gate(self._config, stored).is_open
@@ -130,7 +132,9 @@ class ModelAudit:
 
     def check_explained(self, decision: Decision) -> None:
         """A trade must have every built-in explanation, and every one that the config names."""
-        for name in self._explained(decision) or _ALWAYS:
+        if decision.decided_at not in self._names:
+            self._explained(decision)
+        for name in self._names[decision.decided_at] or _ALWAYS:
             if (decision.decided_at, name) not in self._told:
                 raise MismatchError(f"explanations.{name}", "nothing", "an explanation", decision)
 
@@ -225,8 +229,8 @@ class ModelAudit:
 
     def _explained(self, decision: Decision) -> dict[str, Any]:
         """Its explanations by name. Those of all of its model's trades are worked out with it."""
-        if decision.decided_at not in self._expected:
-            stored = self._stored[decision.model_id or 0]
+        stored = self._stored[decision.model_id or 0]
+        if stored.id not in self._expected:
             traded = [each for each in self._decisions[stored.id] if each.decided_at in self.traded]
             cases = [
                 Case(each.decided_at, each.reason, each.level, self._counterfactual(each)) for each in traded
@@ -237,9 +241,11 @@ class ModelAudit:
                 if models
                 else [[]] * len(cases)
             )
+            self._expected[stored.id] = expected = {}
             for case, outcomes in zip(cases, found, strict=True):
-                self._expected[case.decided_at] = {each.name: each for each in outcomes}
-        return self._expected[decision.decided_at]
+                expected[case.decided_at] = {each.name: each for each in outcomes}
+                self._names[case.decided_at] = tuple(expected[case.decided_at])
+        return self._expected[stored.id][decision.decided_at]
 
     def _counterfactual(self, decision: Decision) -> Any:
         told = self._told.get((decision.decided_at, "counterfactual"))

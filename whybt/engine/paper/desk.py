@@ -11,11 +11,12 @@ from whybt.engine.paper.links import Links
 from whybt.engine.paper.state import State
 from whybt.engine.plan import Plan
 from whybt.ledger.reader import Ledger
-from whybt.ledger.records import Reason, Record
+from whybt.ledger.records import Record
 from whybt.market.candles import Candles
 from whybt.market.download import closed_candles
 from whybt.market.exchange import ExchangeError
 from whybt.market.times import MINUTE, SECOND, readable
+from whybt.reasons import Reason
 from whybt.strategies.policy import Signal
 from whybt.strategies.strategy import Seat
 

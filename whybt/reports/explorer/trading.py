@@ -11,9 +11,10 @@ import numpy as np
 from whybt.engine.journal import stored_gate
 from whybt.engine.recall import Recall
 from whybt.ledger.entries import Entry, model_entry, trade_entries
-from whybt.ledger.records import SIGNAL_REASONS, Decision, Order, StoredModel, Unfilled
+from whybt.ledger.records import Decision, Order, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
 from whybt.market.times import iso
+from whybt.reasons import SIGNAL_REASONS
 from whybt.reports import reasons, story
 from whybt.reports.explorer.trips import RoundTrip, round_trips
 from whybt.signals.thresholds import Thresholds
