@@ -56,6 +56,10 @@ def number(value: float | None, layout: str) -> str:
     return "n/a" if value is None else format(value, layout)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def moment(iso_time: str) -> str:
     return iso_time[:19].replace("T", " ").removesuffix(":00")
 

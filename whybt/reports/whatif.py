@@ -6,7 +6,7 @@ from typing import Any
 
 from whybt.market.candles import FIELDS
 from whybt.reasons import SIGNAL_REASONS
-from whybt.reports.terminal import SYNTHETIC, amount, chance, moment, table
+from whybt.reports.terminal import SYNTHETIC, amount, chance, counted, moment, table
 
 Answer = Mapping[str, Any]
 
@@ -44,9 +44,7 @@ def outcome(answer: Answer, unit: str) -> str:
         gives = f"a last forecast close of {new} in place of {old}, and a return of {gives}"
     if answer["goal"] is None:
         same = "stays" if changed["signal"] == actual["signal"] else "turns"
-        return (
-            f"With {_count(moved)} changed, the model gives {gives}. The signal {same} {changed['signal']}."
-        )
+        return f"With {counted(len(moved), 'value')} changed, the model gives {gives}. The signal {same} {changed['signal']}."
     if answer["status"] == "already_inside":
         return "The actual forecast lies in the band already."
     goal = "puts the forecast in the band" if answer["goal"] == "band" else "gives another signal"
@@ -57,7 +55,7 @@ def outcome(answer: Answer, unit: str) -> str:
     largest, prices = moved[0], [abs(row["change"]) for row in moved if row["series"] != "volume"]
     limit = f", no price by more than {_percent(max(prices))}" if prices else ""
     return (
-        f"The nearest history found that {goal} moves {_count(moved)}{limit}. The main change is the "
+        f"The nearest history found that {goal} moves {counted(len(moved), 'value')}{limit}. The main change is the "
         f"{largest['series']} of {largest['candle']}, from {amount(largest['actual'])} to "
         f"{amount(largest['changed'])}. Scored again, it gives {gives}."
     )
@@ -158,7 +156,3 @@ def _percent(share: float | None, sign: str = "") -> str:
     if share is None:
         return ""
     return (sign if share > 0 else "") + amount(100 * share, 3) + "%"
-
-
-def _count(moved: list[dict[str, Any]]) -> str:
-    return f"{len(moved):,} value{'s' * (len(moved) != 1)}"
