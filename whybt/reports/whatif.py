@@ -38,13 +38,14 @@ def changes(answer: Answer) -> list[dict[str, Any]]:
 def outcome(answer: Answer, unit: str) -> str:
     """A few sentences on what was found."""
     actual, changed, moved = answer["actual"], answer["changed"], changes(answer)
+    values = counted(len(moved), "value")
     gives = f"{_score(changed['score'], unit)} in place of {_score(actual['score'], unit)}"
     if answer["goal"] == "band":
         new, old = (amount(each["forecast"][-1]) for each in (changed, actual))
         gives = f"a last forecast close of {new} in place of {old}, and a return of {gives}"
     if answer["goal"] is None:
         same = "stays" if changed["signal"] == actual["signal"] else "turns"
-        return f"With {counted(len(moved), 'value')} changed, the model gives {gives}. The signal {same} {changed['signal']}."
+        return f"With {values} changed, the model gives {gives}. The signal {same} {changed['signal']}."
     if answer["status"] == "already_inside":
         return "The actual forecast lies in the band already."
     goal = "puts the forecast in the band" if answer["goal"] == "band" else "gives another signal"
@@ -55,7 +56,7 @@ def outcome(answer: Answer, unit: str) -> str:
     largest, prices = moved[0], [abs(row["change"]) for row in moved if row["series"] != "volume"]
     limit = f", no price by more than {_percent(max(prices))}" if prices else ""
     return (
-        f"The nearest history found that {goal} moves {counted(len(moved), 'value')}{limit}. The main change is the "
+        f"The nearest history found that {goal} moves {values}{limit}. The main change is the "
         f"{largest['series']} of {largest['candle']}, from {amount(largest['actual'])} to "
         f"{amount(largest['changed'])}. Scored again, it gives {gives}."
     )
