@@ -18,6 +18,7 @@ NAMES = (
     "report",
     "scorer",
     "sweep",
+    "research",
 )
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -1,13 +1,12 @@
 """Our alpha search and our full graph, against CausalNex's DAGClassifier."""
 
 from statistics import median
-from time import process_time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import whybt
-from benchmarks.timing import report
+from benchmarks.timing import report, timed
 from whybt.arrays import Floats
 from whybt.engine.plan import Plan
 from whybt.market.files import read_candles
@@ -30,9 +29,9 @@ def compare(file: str) -> None:
         rows, labels, their_times = walk.table.values[window], walk.candles.rose(window), []
         with threadpool_limits(1):
             for alpha in ALPHAS:
-                [model], seconds = _timed(theirs, names, rows, labels, [alpha])
+                [model], seconds = timed(theirs, names, rows, labels, [alpha])
                 their_times.append(seconds)
-                ours = [_timed(_whole_graph, names, rows, labels, alpha) for _ in range(3)]
+                ours = [timed(_whole_graph, names, rows, labels, alpha) for _ in range(3)]
                 report(
                     f"Full graph for {month}, alpha {alpha}",
                     "one CausalNex fit",
@@ -46,18 +45,13 @@ def compare(file: str) -> None:
                         *(_objective(standard, each, penalty) for each in graphs)
                     )
                 )
-            search = median(_timed(walk.fit, fitted_at)[1] for _ in range(9))
+            search = median(timed(walk.fit, fitted_at)[1] for _ in range(9))
         report(
             f"50-alpha search and refit for {month}",
             f"50 times the mean of {len(ALPHAS)} CausalNex fits",
             search,
             50 * np.mean(their_times),
         )
-
-
-def _timed(job, *arguments):
-    started = process_time()
-    return job(*arguments), process_time() - started
 
 
 def _whole_graph(names, rows, labels, alpha) -> Floats:

@@ -1,12 +1,13 @@
 """NOTEARS-MLP and lagged edges, against CausalNex's DAGClassifier with a hidden layer and its DYNOTEARS."""
 
 from functools import partial
+from statistics import median
 from time import process_time
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.timing import race, report
+from benchmarks.timing import race, report, timed
 from whybt.market.files import read_candles
 from whybt.market.times import parse_period
 from whybt.signals import causalnex
@@ -55,9 +56,7 @@ def compare(file: str) -> None:
                 graph, seconds = race(
                     partial(_whole_graph, provider, inputs, labels, alpha), theirs, 1, process_time
                 )
-                target = race(
-                    partial(provider.solve, inputs, labels, [alpha]), lambda: None, 5, process_time
-                )[0]
+                target = median(timed(provider.solve, inputs, labels, [alpha])[1] for _ in range(5))
             report(f"{name}, the whole graph", peer, graph, seconds)
             report(f"{name}, the target's edges", peer, target, seconds)
 

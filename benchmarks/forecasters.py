@@ -3,14 +3,13 @@
 from collections import defaultdict
 from statistics import mean
 from tempfile import TemporaryDirectory
-from time import process_time
 
 import numpy as np
 import shap
 from threadpoolctl import threadpool_limits
 
 import whybt
-from benchmarks.timing import report
+from benchmarks.timing import report, timed
 from whybt.engine.journal import Explanations, trained_on
 from whybt.explainers.counterfactuals.answers import Limits, reversal_problem
 from whybt.explainers.counterfactuals.descent import descend
@@ -44,12 +43,6 @@ def _trades(run):
     ]
 
 
-def _timed(job, *arguments):
-    """CPU time, so that other work on the machine counts for neither side."""
-    started = process_time()
-    return job(*arguments), process_time() - started
-
-
 def _counterfactuals(provider, by_model):
     limits = Limits(0.2)
 
@@ -67,8 +60,8 @@ def _counterfactuals(provider, by_model):
         moments[0].model.score(
             moments[0].input[None]
         )  # A backtest has made its double-precision copy by now.
-        batch, quick = _timed(distances, moments, nearest)
-        singles, slow = _timed(list, map(plain, moments))
+        batch, quick = timed(distances, moments, nearest)
+        singles, slow = timed(list, map(plain, moments))
         ours, theirs = ours + batch, theirs + singles
         seconds += quick, slow
     report(f"{provider}, counterfactuals of {len(ours)} trades", "the plain method one at a time", *seconds)
@@ -90,6 +83,6 @@ def _shap(provider, moment):
         return explainer.shap_values(one.ravel(), silent=True, l1_reg=False)
 
     for precision, score in (("double", model.score), ("single", model.rough_score)):
-        ours = np.median([_timed(moment.model.attribute, one, moment.background)[1] for _ in range(9)])
+        ours = np.median([timed(moment.model.attribute, one, moment.background)[1] for _ in range(9)])
         peer = f"KernelExplainer over {one.size} cells in {precision} precision"
-        report(f"{provider}, SHAP of one trade", peer, ours, _timed(kernel, score)[1])
+        report(f"{provider}, SHAP of one trade", peer, ours, timed(kernel, score)[1])

@@ -2,16 +2,16 @@
 
 import os
 import subprocess
-import sys
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import whybt
+from benchmarks.timing import WHYBT
 
 # Each window is a model of its own. The halves are about equally much work.
 WINDOWS = [f"{months} months" for months in range(3, 27)]
-ROUNDS = 1
+ROUNDS = 3
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
@@ -31,7 +31,7 @@ def compare(file: str) -> None:
 
 def _timed(file: str, commands: list[tuple[list[str], int]]) -> tuple[float, dict[str, float]]:
     """The seconds until all commands have ended, and each window's return."""
-    base = [sys.executable, "run.py", "sweep", "--data", file, "--start", "2020-10", "--end", "2025-09"]
+    base = [*WHYBT, "sweep", "--data", file, "--start", "2020-10", "--end", "2025-09"]
     with TemporaryDirectory() as folder:
         started, outs = perf_counter(), [f"{folder}/{place}" for place in range(len(commands))]
         processes = [

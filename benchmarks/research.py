@@ -1,16 +1,14 @@
-"""The linear part of the Open-filter study, page included, against five of its fits by CausalNex."""
+"""The linear part of the Open-filter study and the default robustness run, against five CausalNex fits."""
 
 import json
-import resource
-import subprocess
-import sys
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
 import whybt
-from benchmarks.timing import race, report
+from benchmarks.timing import WHYBT, finish, report, timed
 from whybt.engine.plan import Plan
 from whybt.market.files import read_candles
 from whybt.market.times import parse_period
@@ -26,22 +24,21 @@ def compare(file: str) -> None:
     names = table.features.names
     solve(names[:2], table.values[-50:, :2], table.candles.rose(slice(0, 50)), [0.1])  # Imports it.
 
-    def theirs() -> None:
+    def five_fits() -> None:
         for month, alpha in FITS.items():
             rows = table.candles.settled_in(plan.config.walk_forward.windows(parse_period(month).start)[0])
             solve(names, table.values[rows], table.candles.rose(rows), [alpha])
 
     with TemporaryDirectory() as out, threadpool_limits(1):
-        command = ["reproduce", "open-filter", "--data", file, "--no-lstm", "--out", out, "--overwrite"]
-        run = [sys.executable, Path(__file__).parents[1] / "run.py", *command]
-        seconds = race(
-            lambda: subprocess.run(run, check=True, stdout=subprocess.DEVNULL), theirs, 3, _cpu_time
-        )
+        study = [*WHYBT, "reproduce", "open-filter", "--data", file, "--no-lstm", "--out", out, "--overwrite"]
+        jobs = (finish, *study), (finish, *WHYBT, "robustness", "--data", file), (five_fits,)
+        rounds = [[timed(*job)[1] for job in jobs] for _ in range(3)]
         fits = json.loads(Path(out, "results.json").read_text())["fits"]
-    report(f"The whole command, with {fits:,} fits", "five CausalNex fits", *seconds)
-
-
-def _cpu_time() -> float:
-    """Of this process and its finished children."""
-    used = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(each.ru_utime + each.ru_stime for each in used)
+    reproducing, judging, theirs = map(median, zip(*rounds, strict=True))
+    report(
+        f"whybt reproduce open-filter with {fits:,} fits, CPU time",
+        "five CausalNex fits",
+        reproducing,
+        theirs,
+    )
+    report("whybt robustness on every month of the file, CPU time", "five CausalNex fits", judging, theirs)
