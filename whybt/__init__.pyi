@@ -1,3 +1,4 @@
+from .api.answers import Explained as Explained
 from .api.audits import verify as verify
 from .api.backtests import backtest as backtest
 from .api.backtests import demo as demo
@@ -17,7 +18,6 @@ from .api.live import paper as paper
 from .api.live import preflight as preflight
 from .api.open_filter import reproduce_open_filter as reproduce_open_filter
 from .api.robustness import robustness as robustness
-from .api.runs import Explained as Explained
 from .api.runs import Run as Run
 from .api.sweeps import Sweep as Sweep
 from .api.sweeps import sweep as sweep
@@ -26,7 +26,7 @@ from .engine.config import load_config as load_config
 from .errors import InputError as InputError
 from .explainers.moment import Moment as Moment
 from .research.importance.overlap import rank_biased_overlap as rank_biased_overlap
-from .research.importance.study import overlap_between as overlap_between
+from .research.importance.rankings import overlap_between as overlap_between
 from .signals.combined import Combined as Combined
 from .signals.estimators.provider import SklearnProvider as SklearnProvider
 from .signals.forecasts import Forecaster as Forecaster

@@ -10,10 +10,12 @@ from typing import Any
 import pandas as pd
 
 from whybt.api.files import claim, save
+from whybt.engine.history import Progress
 from whybt.jsontext import compact_json
 from whybt.paths import user_path
 from whybt.plugins import require
-from whybt.reports import forecasting as pages
+from whybt.reports.forecasting import cnn_lstm as cnn_lstm_page
+from whybt.reports.forecasting import counterfactuals as counterfactuals_page
 from whybt.reports.pages import Section, Table, sections_text, write_page
 from whybt.reports.progress import progress_bars
 
@@ -56,7 +58,7 @@ def reproduce_cnn_lstm(
     papers_own = user_path(data) / "coin_Bitcoin.csv"
     candles = daily_candles(papers_own if papers_own.is_file() else data)
     study = partial(cnn_lstm.study, candles, cnn_lstm.QUICK if quick else cnn_lstm.FULL)
-    return _written("CNN-LSTM with a VAE", study, pages.cnn_lstm_sections, out, overwrite, progress)
+    return _written("CNN-LSTM with a VAE", study, cnn_lstm_page.sections, out, overwrite, progress)
 
 
 def reproduce_counterfactuals(
@@ -76,12 +78,12 @@ def reproduce_counterfactuals(
 
     size = counterfactuals.QUICK if quick else counterfactuals.FULL
     study = partial(counterfactuals.study, coins.read_coins(user_path(data)), size)
-    return _written("CryptoForecastCF", study, pages.counterfactual_sections, out, overwrite, progress)
+    return _written("CryptoForecastCF", study, counterfactuals_page.sections, out, overwrite, progress)
 
 
 def _written(
     paper: str,
-    study: Callable[[Callable[[str, int, int], None]], dict[str, Any]],
+    study: Callable[[Progress], dict[str, Any]],
     sections_of: Callable[[dict[str, Any]], list[Section]],
     out: PathLike,
     overwrite: bool,

@@ -1,16 +1,15 @@
 """A stored run, as pandas frames. Heavy libraries load only in the methods that compute."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from datetime import date
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
+from whybt.api.answers import Explained, Lags, WhatIf
 from whybt.api.files import save
-from whybt.api.whatif import Lags, WhatIf
 from whybt.errors import InputError, suggest
 from whybt.ledger.entries import Entry, trade_entries
 from whybt.ledger.export import Format, What, export, frame
@@ -19,10 +18,7 @@ from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Fill
 from whybt.market.times import parse_period
 from whybt.paths import user_path
-from whybt.reports.story import tell
-from whybt.reports.views import summary_text
-from whybt.signals.catalogue import Feature
-from whybt.signals.catalogue.feature import SUMS
+from whybt.reports.summary import summary_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,32 +33,6 @@ if TYPE_CHECKING:
     from whybt.signals.provider import Provider
 
 _ID_OR_TIME = "Give either a trade's id or a time (--at)."
-
-
-@dataclass(frozen=True, repr=False)
-class Explained:
-    """One decision's explanation. Print it for the story; `entry` has every figure."""
-
-    entry: Entry
-    features: Mapping[str, Feature]
-
-    def __repr__(self) -> str:
-        return tell(self.entry, self.features)
-
-    def shap(self) -> "pd.DataFrame":
-        """Each feature's SHAP value, its input, its typical input, and what it can be summed by."""
-        import pandas as pd
-
-        stored = self.entry["shap"] or {}
-        columns = {"shap": "values", "input": "inputs", "typical": "typical"}
-        found = pd.DataFrame({column: stored.get(key, {}) for column, key in columns.items()})
-        return found.assign(**{by: [getattr(self.features[name], by) for name in found.index] for by in SUMS})
-
-    def edges(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        stability = ["stability"] * ("edge_stability" in (self.entry["model"] or {}))
-        return pd.DataFrame(self.entry["edges"], columns=["source", "weight", "needed_by_filter", *stability])
 
 
 class Run:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def show_frame(frame: "pd.DataFrame", as_json: bool) -> None:
-    from whybt.reports.importance import records, table_of
+    from whybt.reports.frames import records, table_of
 
     if as_json:
         print_json(records(frame))

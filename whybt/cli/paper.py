@@ -8,7 +8,8 @@ import whybt
 from whybt.cli.options import AsJson, ConfigArgument, End, Out, Overrides, RunArgument, Start
 from whybt.cli.running import show_results
 from whybt.errors import InputError
-from whybt.reports.operations import preflight_text, status_text
+from whybt.reports.checks import preflight_text
+from whybt.reports.status import status_text
 from whybt.reports.terminal import say, show
 
 app = Typer()

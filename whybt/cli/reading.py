@@ -18,7 +18,7 @@ app = Typer()
 @app.command()
 def summary(run: RunArgument, symbol: Symbol = None, as_json: AsJson = False) -> None:
     """Show a run's results again."""
-    from whybt.reports.views import summary_text
+    from whybt.reports.summary import summary_text
 
     show(whybt.Run(run, symbol=symbol).summary(), summary_text, as_json=as_json)
 
@@ -27,7 +27,7 @@ def summary(run: RunArgument, symbol: Symbol = None, as_json: AsJson = False) ->
 def trades(run: RunArgument, symbol: Symbol = None, as_json: AsJson = False) -> None:
     """List a run's trades."""
     from whybt.ledger.entries import each_trade
-    from whybt.reports.views import trades_text
+    from whybt.reports.trade_log import trades_text
 
     ledger = whybt.Run(run, symbol=symbol).ledger
     if as_json:
@@ -65,7 +65,7 @@ def graph(
 ) -> None:
     """Show the whole causal graph of the model that decided at a time."""
     from whybt.market.times import parse_period
-    from whybt.reports.views import graph_text
+    from whybt.reports.graph import graph_text
 
     recall = whybt.Run(run, symbol=symbol, trust_code=trust_code).recall
     show(recall.graph_at(parse_period(at)), graph_text, as_json=as_json)
@@ -92,7 +92,7 @@ def verify(
 @app.command()
 def diff(run: RunArgument, other: RunArgument, as_json: AsJson = False) -> None:
     """Find where two runs first decide differently. Exits with 1 if they do."""
-    from whybt.reports.operations import diff_text
+    from whybt.reports.diff import diff_text
 
     found = whybt.Run(run).diff(other)
     show(found, diff_text, as_json=as_json)

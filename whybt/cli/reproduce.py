@@ -79,7 +79,7 @@ def cryptomle(
     as_json: AsJson = False,
 ) -> None:
     """XGBoost with SHAP through time, on market, technical and on-chain features."""
-    from whybt.reports.importance import records
+    from whybt.reports.frames import records
 
     found = whybt.reproduce_cryptomle(
         data, onchain=onchain or (), out=out, overrides=overrides or (), overwrite=overwrite

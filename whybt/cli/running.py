@@ -76,7 +76,7 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Test a provider and its features for look-ahead. Exits with 1 if there is any."""
-    from whybt.reports.operations import check_text
+    from whybt.reports.checks import check_text
 
     found = whybt.check(config, data=data, overrides=overrides or ())
     show(found, check_text, as_json=as_json)
@@ -84,7 +84,7 @@ def check(
 
 
 def show_results(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> None:
-    from whybt.reports.views import summary_text
+    from whybt.reports.summary import summary_text
 
     summary = run.summary()
     if as_json:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from whybt.reports.importance import bars, table_of
+from whybt.reports.frames import table_of
+from whybt.reports.importance import bars
 from whybt.reports.pages import Block, Section, Table, figure
 from whybt.research.cryptomle.experiment import LEAK, TRAILING, TRENDS
 from whybt.research.cryptomle.tables import mean_share

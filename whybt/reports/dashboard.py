@@ -13,7 +13,8 @@ from markupsafe import Markup
 
 from whybt.jsontext import compact_json
 from whybt.research.importance.overlap import DEPTH
-from whybt.research.importance.study import PAPERS_LEVELS, Basis, ShapStudy, largest
+from whybt.research.importance.rankings import largest
+from whybt.research.importance.study import PAPERS_LEVELS, Basis, ShapStudy
 from whybt.research.importance.values import spaced
 
 _POINTS = 3000

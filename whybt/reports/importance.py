@@ -1,13 +1,13 @@
 """Blocks of a page about one run's SHAP values."""
 
-from collections.abc import Mapping
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from whybt.reports.dashboard import dashboard, packed
-from whybt.reports.pages import Section, Table, figure
+from whybt.reports.frames import table_of
+from whybt.reports.pages import Section, figure
 from whybt.reports.terminal import SYNTHETIC
 from whybt.research.importance.study import DRIFT, PAPERS_LEVELS, ShapStudy
 from whybt.research.importance.values import SCORE
@@ -15,23 +15,7 @@ from whybt.research.importance.values import SCORE
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-_SHARES = {"share": ".1%", "overlap": ".2f"}
 SAMPLED = "This model is slow to explain, so evenly spaced samples of its decisions and training rows stand for all."
-
-
-def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """JSON values, with the index as columns if it has a name."""
-    frame = frame.reset_index(drop=not any(frame.index.names))
-    for name in frame.select_dtypes("datetimetz"):
-        frame[name] = frame[name].dt.strftime("%Y-%m-%dT%H:%M:%SZ")
-    return [
-        {str(name): None if pd.isna(value) else value for name, value in row.items()}
-        for row in frame.to_dict("records")
-    ]
-
-
-def table_of(name: str, frame: pd.DataFrame, formats: Mapping[str, str] = _SHARES) -> Table:
-    return Table(name, records(frame), formats)
 
 
 def bars(shares: "pd.Series[float]", title: str) -> "Figure":

@@ -19,6 +19,7 @@ from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Decision, Event, Fill, Order, Record, Restatement, StoredModel, Unfilled
 from whybt.market.costs import plain
 from whybt.market.times import readable
+from whybt.plugins import require
 from whybt.reports.story import one_line
 
 NOTIFY_VARIABLE = "WHYBT_NOTIFY"
@@ -140,12 +141,9 @@ def _notifier() -> Any:
     """Apprise URLs hold tokens, so like keys they come from the environment and are never shown."""
     if not (urls := os.environ.get(NOTIFY_VARIABLE, "").split()):
         return None
-    try:
-        from apprise import Apprise
-    except ImportError:
-        raise InputError(
-            'Notifications need an extra. In whybt\'s folder, run: pip install ".[notify]"'
-        ) from None
+    require("apprise", "notify")
+    from apprise import Apprise
+
     apprise = Apprise()
     for place, url in enumerate(urls, start=1):
         if not apprise.add(url):

@@ -39,13 +39,9 @@ def strength(entry: Entry) -> str:
     model, score = entry["model"], entry["score"]
     if not model or model["provider"] == "buy_and_hold":
         return ""
-    return (
-        chance(score)
-        if model["unit"] == "log-odds"
-        else f"{score:+.3%}"
-        if model["unit"] == "return"
-        else f"{score:+.3g}"
-    )
+    if model["unit"] == "log-odds":
+        return chance(score)
+    return format(score, "+.3%" if model["unit"] == "return" else "+.3g")
 
 
 def _signal(entry: Entry) -> str:

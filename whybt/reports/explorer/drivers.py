@@ -11,7 +11,7 @@ from whybt.reports.dashboard import packed
 from whybt.reports.explorer.trading import Trading
 from whybt.reports.explorer.trips import winners_and_losers
 from whybt.reports.importance import SAMPLED
-from whybt.reports.views import choice_rows
+from whybt.reports.summary import choice_rows
 from whybt.research.importance.stored import study_of
 from whybt.research.importance.study import LEVELS
 from whybt.research.monthly import Month

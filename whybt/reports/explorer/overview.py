@@ -8,8 +8,8 @@ import numpy as np
 
 from whybt.ledger.entries import Entry
 from whybt.market.times import YEAR
-from whybt.reports import views
 from whybt.reports.explorer.trips import RoundTrip
+from whybt.reports.summary import ACCOUNT_ROWS, CLASSIFICATION_ROWS, TRIAL_ROWS, notes, trial_columns, verdict
 from whybt.reports.terminal import number
 from whybt.research.account import Account
 
@@ -46,14 +46,14 @@ def overview(
     decimals = 7 - math.floor(math.log10(account.value[0]))
     return {
         **{key: summary[key] for key in ("symbol", "timeframe", "start", "end")},
-        "verdict": views.verdict(summary["account"]["return"], summary["buy_and_hold"]["return"]),
-        "account": _comparison(columns, views.ACCOUNT_ROWS)
+        "verdict": verdict(summary["account"]["return"], summary["buy_and_hold"]["return"]),
+        "account": _comparison(columns, ACCOUNT_ROWS)
         | {"cautions": [_ACCOUNT, *[_SHORT] * bool(account.times[-1] - account.times[0] < YEAR / 2)]},
         "trials": _trials(summary, own_strategy) if summary["months"] and not symbols else None,
-        "symbols": _comparison({name: each["account"] for name, each in symbols.items()}, views.ACCOUNT_ROWS),
-        "notes": [f"{name}: {note}" for name, each in symbols.items() for note in views.notes(each)]
+        "symbols": _comparison({name: each["account"] for name, each in symbols.items()}, ACCOUNT_ROWS),
+        "notes": [f"{name}: {note}" for name, each in symbols.items() for note in notes(each)]
         if symbols
-        else views.notes(summary),
+        else notes(summary),
         "steps": np.diff(account.times, prepend=0),
         "value": account.value.round(decimals),
         "holding": holding.value.round(decimals),
@@ -80,9 +80,9 @@ def _comparison(columns: dict[str, Any], rows: Sequence[tuple[str, str, str]]) -
 
 
 def _trials(summary: dict[str, Any], own_strategy: bool) -> dict[str, Any]:
-    columns = views.trial_columns(summary)
+    columns = trial_columns(summary)
     cautions = [_TRIALS, *[_SELECTED] * (len(columns) > 1), *[_OWN_STRATEGY] * own_strategy]
-    return _comparison(columns, (*views.TRIAL_ROWS, views.CLASSIFICATION_ROWS[0])) | {"cautions": cautions}
+    return _comparison(columns, (*TRIAL_ROWS, CLASSIFICATION_ROWS[0])) | {"cautions": cautions}
 
 
 def _costs(account: Account, trades: Sequence[Entry], trips: Sequence[RoundTrip]) -> dict[str, float | None]:

@@ -1,6 +1,6 @@
 """The CNN-LSTM paper's experiments, without its look-ahead and beside the baseline that it lacks."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 from typing import Any, NamedTuple, get_args
 
@@ -9,6 +9,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from whybt.arrays import Floats
+from whybt.engine.history import Progress
 from whybt.errors import InputError
 from whybt.market.candles import Candles
 from whybt.market.times import iso
@@ -17,7 +18,6 @@ from whybt.research.forecasting.splits import METRICS, Inputs, Split
 from whybt.research.forecasting.windows import ohlcv
 
 Row = dict[str, Any]
-Report = Callable[[str, int, int], None]
 
 NETWORKS = ("cnn", "lstm", "cnn_lstm", "cnn_lstm_vae")
 PROPOSED = NETWORKS[-1]
@@ -39,7 +39,7 @@ FULL = Size(seeds=15, fold_seeds=3, explained=600, changes={})
 QUICK = Size(seeds=2, fold_seeds=1, explained=12, changes={"epochs": 2, "units": 8, "batch_size": 256})
 
 
-def study(candles: Candles, size: Size, report: Report) -> dict[str, Any]:
+def study(candles: Candles, size: Size, report: Progress) -> dict[str, Any]:
     if len(candles) < _FEWEST_DAYS:
         raise InputError(
             f"The data has {len(candles)} daily candles, and these experiments need {_FEWEST_DAYS}."
@@ -118,7 +118,7 @@ def _ablation(split: Split, forecasts: dict[tuple[str, Inputs], Floats]) -> list
     return rows
 
 
-def _folds(values: Floats, size: Size, report: Report) -> Iterator[Row]:
+def _folds(values: Floats, size: Size, report: Progress) -> Iterator[Row]:
     """Each of the last five sixths is forecast by a model that learnt from all before it."""
     edges = np.linspace(0, len(values), _FOLDS + 2).round().astype(int).tolist()
     errors: dict[str, list[Floats]] = {name: [] for name in (*INPUTS, "persistence")}

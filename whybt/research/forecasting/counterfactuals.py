@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from whybt.arrays import Floats
+from whybt.engine.history import Progress
 from whybt.research.forecasting import claims
-from whybt.research.forecasting.cnn_lstm import Report, Row
+from whybt.research.forecasting.cnn_lstm import Row
 from whybt.research.forecasting.coins import Coin, pooled_lesson
 from whybt.research.forecasting.trials import BASELINES, OURS, PAPERS, Trial, measured
 from whybt.signals.neural.design import design_of
@@ -41,7 +42,7 @@ FULL = Size(4, 1, 16, 96, tuple(claims.BY_HORIZON), tuple(claims.BY_CHANGE), tup
 QUICK = Size(40, 200, 200, 200, (1, 7), (-0.1,), (2.0,), {"epochs": 3, "units": 8, "learning_rate": 0.01})
 
 
-def study(coins: Sequence[Coin], size: Size, report: Report) -> dict[str, Any]:
+def study(coins: Sequence[Coin], size: Size, report: Progress) -> dict[str, Any]:
     @cache
     def network(name: str, horizon: int) -> Trained:
         lesson = pooled_lesson(coins, horizon, size.train_stride)

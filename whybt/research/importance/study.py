@@ -13,6 +13,7 @@ from whybt.arrays import Floats, Ints
 from whybt.errors import InputError, suggest
 from whybt.market.times import Period, parse_period, readable
 from whybt.research.importance.overlap import DEPTH, PERSISTENCE, rank_biased_overlap
+from whybt.research.importance.rankings import largest, leaders
 from whybt.research.importance.values import SCORE, ShapValues
 
 LEVELS = ("feature", "group", "subcategory", "category")
@@ -105,10 +106,10 @@ class ShapStudy:
             )
         if of == "training":
             sizes = self.model_importance(output, by)
-            return sizes[_ranking(sizes.mean(), top)]
+            return sizes[leaders(sizes.mean(), top)]
         sizes, window = self.values(output, by).abs(), self.source.tenures[-1].window
         span = pd.Timedelta(days=days) if days else pd.Timedelta(milliseconds=window.end - window.start)
-        return sizes[_ranking(sizes.mean(), top)].rolling(span).mean()
+        return sizes[leaders(sizes.mean(), top)].rolling(span).mean()
 
     def model_importance(self, output: str = SCORE, by: str = "feature") -> pd.DataFrame:
         """For each model, the mean size of the SHAP values of its training rows."""
@@ -124,7 +125,7 @@ class ShapStudy:
         self._check(output, "feature")
         found, table = self.source.of_training(self._model_at(parse_period(at))), self.source.table
         values = pd.DataFrame(found.values[output], self._times(found.rows), found.features)
-        names = _ranking(values.abs().mean(), top)
+        names = leaders(values.abs().mean(), top)
         swarm = values[names].melt(var_name="feature", value_name="shap", ignore_index=False).reset_index()
         columns = [table.features.names.index(name) for name in names]
         return swarm.assign(input=table.values[found.rows][:, columns].T.ravel())
@@ -132,7 +133,7 @@ class ShapStudy:
     def ranking(self, output: str = SCORE, by: str = "feature", period: Period | None = None) -> list[str]:
         """The ten most important, or all that have any importance if those are fewer."""
         values, times = self.values(output, by), self._milliseconds
-        return _ranking(
+        return leaders(
             (values[(times >= period.start) & (times < period.end)] if period else values).abs().mean()
         )
 
@@ -255,30 +256,6 @@ class ShapStudy:
             raise InputError(f"This run's model has no output {output!r}. {suggest(output, self.outputs)}")
         if by not in LEVELS:
             raise InputError(f"SHAP values cannot be summed by {by!r}. {suggest(by, LEVELS)}")
-
-
-def overlap_between(
-    studies: Sequence[ShapStudy], output: str = SCORE, by: str = "feature", persistence: float = PERSISTENCE
-) -> pd.DataFrame:
-    """The rank-biased overlap of each two runs' rankings, such as those of several coins."""
-    rankings, names = [study.ranking(output, by) for study in studies], [study.name for study in studies]
-    # Runs of one coin are told apart by their place.
-    names = [
-        name if names.count(name) == 1 else f"{name} {place}" for place, name in enumerate(names, start=1)
-    ]
-    overlaps = [
-        [rank_biased_overlap(first, second, persistence) for second in rankings] for first in rankings
-    ]
-    return pd.DataFrame(overlaps, index=pd.Index(names, name="run"), columns=names)
-
-
-def largest(sizes: Floats, most: int = DEPTH) -> Ints:
-    """Features of no importance have no order among themselves, so they are left out."""
-    return np.argsort(-sizes, kind="stable")[: min(max(most, 0), np.count_nonzero(sizes))]
-
-
-def _ranking(sizes: "pd.Series[float]", most: int = DEPTH) -> list[str]:
-    return list(sizes.index[largest(np.asarray(sizes, float), most)])
 
 
 def _stamps(times: Ints) -> pd.DatetimeIndex:

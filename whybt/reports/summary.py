@@ -1,15 +1,11 @@
-"""A run's summary, trade log and causal graph as text."""
+"""A run's summary as text."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from whybt.ledger.entries import Entry
 from whybt.reasons import ROUTINE_REASONS
-from whybt.reports.reasons import strength
-from whybt.reports.story import main_driver
-from whybt.reports.terminal import SYNTHETIC, amount, moment, number, table
-from whybt.signals.gate import CHOICE, kept
+from whybt.reports.terminal import SYNTHETIC, moment, number, table
+from whybt.signals.gate import CHOICE
 from whybt.strategies.sizing import Sizing
 from whybt.strategies.stops import StopSettings
 
@@ -119,39 +115,6 @@ def _by_symbol(symbols: dict[str, dict[str, Any]]) -> list[list[str]]:
     ]
 
 
-def trades_text(trades: Iterable[Entry], *, synthetic: bool) -> str:
-    header = (
-        "id",
-        "symbol",
-        "filled (UTC)",
-        "side",
-        "price",
-        "quantity",
-        "reason",
-        "signal",
-        "main driver",
-        "same signal",
-    )
-    rows, align = [header, *map(_trade_row, trades)], "><<<>><><<"
-    if len({row[1] for row in rows[1:]}) == 1:
-        rows, align = [(row[0], *row[2:]) for row in rows], align[0] + align[2:]
-    lines = table(rows, align) if rows[1:] else ["This run made no trades."]
-    return "\n".join([SYNTHETIC, "", *lines] if synthetic else lines)
-
-
-def graph_text(graph: dict[str, Any]) -> str:
-    parents = defaultdict(list)
-    for edge in sorted(graph["edges"], key=lambda edge: (edge["target"] != "target", -abs(edge["weight"]))):
-        parents[edge["target"]].append(f"{edge['source']}={edge['weight']:+.3g}{kept(edge.get('stability'))}")
-    title = (
-        f"{graph['symbol']}, model {graph['model']['hash'][:12]}: {len(graph['edges'])} edges (standardised)"
-    )
-    rows = [(node, "<-", ", ".join(sources)) for node, sources in parents.items()]
-    return "\n".join(
-        [*([SYNTHETIC, ""] if graph["synthetic"] else []), title, *(table(rows, "<<<") if rows else [])]
-    )
-
-
 def verdict(strategy: float, holding: float) -> str:
     def outcome(change: float) -> str:
         return f"{'lost' if change < 0 else 'made'} {abs(change):.1%}"
@@ -195,30 +158,3 @@ def notes(summary: dict[str, Any]) -> list[str]:
         * any(plain[each] != summary["settings"][each] for each in plain),
         *(f"{label}: {count}." for label, count in counts.items() if count),
     ]
-
-
-def _trade_row(trade: Entry) -> tuple[str, ...]:
-    band = ""
-    if trade["what_if"]:
-        low, high = (edge and amount(edge) for edge in trade["what_if"]["close_band"])
-        band = (
-            f"{low} to {high}"
-            if low and high
-            else f"above {low}"
-            if low
-            else f"below {high}"
-            if high
-            else "any"
-        )
-    return (
-        str(trade["id"]),
-        trade["symbol"],
-        moment(trade["filled_at"]),
-        trade["side"],
-        amount(trade["price"]),
-        amount(trade["quantity"]),
-        trade["reason"].replace("_", " "),
-        strength(trade),
-        main_driver(trade),
-        band,
-    )

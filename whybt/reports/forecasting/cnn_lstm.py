@@ -1,39 +1,22 @@
-"""The pages of the two forecasting papers' reproductions, from their results."""
+"""The page of `whybt reproduce cnn-lstm`."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from whybt.reports.pages import BLUE, COLOURS, GREY, VERMILION, Block, Section, Table, figure
+from whybt.reports.forecasting.blocks import Results, setting_section, table
+from whybt.reports.pages import BLUE, COLOURS, GREY, VERMILION, Section, figure
 from whybt.research.forecasting import claims
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
-Results = Mapping[str, Any]
 
-_QUICK = "QUICK MODE: tiny networks and few samples, to test the machinery. These figures mean nothing."
 _MODES = {"levels": "min-max levels", "relative": "windows relative to their last close"}
-_FORMATS = {
-    **dict.fromkeys(("statistic", "paper_statistic", "paper_p_value", "r2", "paper_r2", "qlike"), ".4f"),
-    **dict.fromkeys(("mse", "mae", "paper_mse", "paper_mae", "mse_deviation", "with_vae", "other"), ".3g"),
-    **dict.fromkeys(
-        ("smape", "mase", "persistence_smape", "persistence_mase", "mse_over_persistence"), ".2f"
-    ),
-    **{
-        prefix + name: ".3f"
-        for prefix in ("", "plain_", "paper_")
-        for name in ("validity", "solved", "step_auc", "step_share", "proximity", "compactness")
-    },
-    **dict.fromkeys(
-        ("of_BaseNN", "of_BaseShift", "median_of_BaseNN", "median_of_BaseShift", "of_plain", "direction"),
-        ".3f",
-    ),
-}
 
 
-def cnn_lstm_sections(results: Results) -> list[Section]:
+def sections(results: Results) -> list[Section]:
     size, days = results["size"], results["test_days"]
     setting = (
         f"{results['days']:,} days, of which the last {len(days):,} are tested, from {days[0]}. Each network has "
@@ -50,27 +33,27 @@ def cnn_lstm_sections(results: Results) -> list[Section]:
         for name, claimed in claims.SHAP.items()
     ]
     return [
-        Section("Setting", [*[_QUICK] * bool(size["changes"]), setting]),
-        Section("Unit roots", ["The augmented Dickey-Fuller test.", _table("adf", results["adf"])]),
+        setting_section(results, setting),
+        Section("Unit roots", ["The augmented Dickey-Fuller test.", table("adf", results["adf"])]),
         Section(
             "Errors on the next close",
             [
                 'Persistence is "tomorrow equals today". The p-value is Diebold and Mariano\'s, for a squared '
                 "error equal to that of persistence. Direction is the share of right calls.",
-                _table("errors", results["errors"]),
+                table("errors", results["errors"]),
                 *(_forecasts(results, inputs) for inputs in _MODES),
                 *(_losses(results, inputs) for inputs in _MODES),
             ],
         ),
         Section(
             "Variance",
-            ["The next day's squared log return. Lower is better.", _table("variance", results["variance"])],
+            ["The next day's squared log return. Lower is better.", table("variance", results["variance"])],
         ),
         Section(
             "Walk-forward in five folds",
             [
                 f"The CNN-LSTM with the VAE, as the mean of {size['fold_seeds']} seeds.",
-                _table("folds", results["folds"]),
+                table("folds", results["folds"]),
             ],
         ),
         Section(
@@ -78,14 +61,14 @@ def cnn_lstm_sections(results: Results) -> list[Section]:
             [
                 "The CNN-LSTM with the VAE against each other network: Welch's test over the seeds, "
                 "with Holm's correction. It covers the noise of seeds on one test span, and no other span.",
-                _table("ablation", results["ablation"]),
+                table("ablation", results["ablation"]),
             ],
         ),
         Section(
             "Residuals",
             [
                 "The CNN-LSTM with the VAE, first seed, over 30 lags. The paper finds none outside the 95% bounds.",
-                _table("residuals", tests),
+                table("residuals", tests),
                 *(_correlations(each, inputs) for inputs, each in residuals.items()),
             ],
         ),
@@ -93,7 +76,7 @@ def cnn_lstm_sections(results: Results) -> list[Section]:
             "SHAP",
             [
                 "Each series' share of the mean absolute value, through the VAE, on test days.",
-                _table("shap", shares),
+                table("shap", shares),
                 *(
                     plot
                     for inputs, each in shap.items()
@@ -102,52 +85,6 @@ def cnn_lstm_sections(results: Results) -> list[Section]:
             ],
         ),
     ]
-
-
-def counterfactual_sections(results: Results) -> list[Section]:
-    size = results["size"]
-    setting = (
-        f"{len(results['coins'])} of the paper's 18 coins, with one network for all of them. Of the windows, "
-        f"1 in {size['train_stride']} trains and 1 in {size['test_stride']} is tested; at other horizons it is "
-        f"1 in {size['sweep_stride']}, and in the ablations 1 in {size['ablation_stride']}. "
-        "The band runs from the window's mean close to 10% of its scaled value higher, one deviation "
-        "each way. Samples that start inside it are counted apart, and left out of every measure of a method. "
-        '"plain" and CryptoForecastCF are the paper\'s method as we built it, "paper" is its reported figure, '
-        "and unmarked columns are whybt's search."
-    )
-
-    def sweep(title: str, key: str) -> Section:
-        rows = results[f"by_{key}"]
-        return Section(title, [_table(f"by_{key}", rows), _validity(rows, key)])
-
-    return [
-        Section("Setting", [*[_QUICK] * bool(size["changes"]), setting]),
-        Section("Forecasts of seven days", [_table("forecasts", results["forecasts"])]),
-        Section("Methods", [_table("methods", results["methods"])]),
-        Section(
-            "Distances",
-            [
-                "whybt's mean and median distance as shares of each other's. "
-                "Against plain, on the samples that both solve.",
-                _table("distances", results["distances"]),
-            ],
-        ),
-        Section(
-            "A harder band",
-            [
-                "The same, with a rise of 10% of the price itself. For Tether that is a broken peg.",
-                _table("of_price", results["of_price"]),
-            ],
-        ),
-        sweep("Horizons", "horizon"),
-        Section("Coins", [_table("by_coin", results["by_coin"])]),
-        sweep("Desired change", "change"),
-        sweep("Band width, in deviations", "width"),
-    ]
-
-
-def _table(name: str, rows: Sequence[Mapping[str, Any]]) -> Block:
-    return Table(name, rows, _FORMATS)
 
 
 def _forecasts(results: Results, inputs: str) -> "Figure":
@@ -242,17 +179,3 @@ def _force(found: Results, inputs: str, days: Sequence[str]) -> "Figure":
 
 def _unit(inputs: str) -> str:
     return "price" if inputs == "levels" else "return"
-
-
-def _validity(rows: Sequence[Mapping[str, Any]], key: str) -> "Figure":
-    traces = [
-        {
-            "x": [row[key] for row in rows if row["model"] == model],
-            "y": [row[f"{prefix}validity"] for row in rows if row["model"] == model],
-            "name": f"{model}, {name}",
-            "line": {"color": colour, "dash": dash},
-        }
-        for model, colour in zip(claims.MODELS, COLOURS, strict=False)
-        for prefix, name, dash in (("", "whybt", "solid"), ("plain_", "plain", "dot"))
-    ]
-    return figure(traces, x=key.capitalize(), y="Validity")

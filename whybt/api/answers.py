@@ -1,16 +1,47 @@
-"""Answers to a user's own questions about one decision."""
+"""Answers about one decision: why it was made, and what would have changed it."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from whybt.ledger.entries import Entry
 from whybt.paths import user_path
 from whybt.reports import whatif
+from whybt.reports.story import tell
+from whybt.signals.catalogue import Feature
+from whybt.signals.catalogue.feature import SUMS
 
 if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Explained:
+    """One decision's explanation. Print it for the story; `entry` has every figure."""
+
+    entry: Entry
+    features: Mapping[str, Feature]
+
+    def __repr__(self) -> str:
+        return tell(self.entry, self.features)
+
+    def shap(self) -> "pd.DataFrame":
+        """Each feature's SHAP value, its input, its typical input, and what it can be summed by."""
+        import pandas as pd
+
+        stored = self.entry["shap"] or {}
+        columns = {"shap": "values", "input": "inputs", "typical": "typical"}
+        found = pd.DataFrame({column: stored.get(key, {}) for column, key in columns.items()})
+        return found.assign(**{by: [getattr(self.features[name], by) for name in found.index] for by in SUMS})
+
+    def edges(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        stability = ["stability"] * ("edge_stability" in (self.entry["model"] or {}))
+        return pd.DataFrame(self.entry["edges"], columns=["source", "weight", "needed_by_filter", *stability])
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,0 +1,1 @@
+"""The pages of the two forecasting papers' reproductions, from their results."""
