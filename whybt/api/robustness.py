@@ -134,7 +134,7 @@ def _row_of(
         raise InputError("No row of the sweep has a result. whybt rows says why.")
     with trusting(trust_code or provider is not None):
         plan = Plan.of(swept.config(chosen.row), provider)
-    refuse_edited_code(plan.config, swept.facts)
+    refuse_edited_code(plan.config, swept.facts, provider)
     return (plan, swept.history(chosen.row)), chosen.row
 
 

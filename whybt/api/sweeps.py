@@ -11,6 +11,7 @@ from whybt.errors import InputError, suggest
 from whybt.ledger.export import as_text
 from whybt.paths import user_path
 from whybt.reports.sweeps import sweep_text
+from whybt.research.sweeps.search import MOST_TRIALS, Search
 from whybt.research.sweeps.space import Interval, Vary, space_of, written
 from whybt.research.sweeps.store import Folder, Measure
 from whybt.research.sweeps.summary import FIGURES, summary_of
@@ -74,7 +75,6 @@ def sweep(
     from whybt.engine.config import load_config
     from whybt.engine.plan import Plan
     from whybt.reports.progress import progress_bars
-    from whybt.research.sweeps.search import Search
     from whybt.research.sweeps.sources import Sources
     from whybt.research.sweeps.study import Study
     from whybt.research.sweeps.survey import Survey
@@ -89,13 +89,13 @@ def sweep(
         raise InputError("data.symbol takes a list, like BTC/USDT,ETH/USDT.")
     named = f"-{Path(config).stem}" if isinstance(config, str | os.PathLike) else ""
     folder = f"runs/sweep{named}" if out is None else out
-    sources = Sources(base, data, symbols, partial(history_of, progress=progress), folder)
+    sources = Sources(base, data, symbols, partial(history_of, progress=progress), folder, provider)
     if not space and len(sources.configs) == 1:
         raise InputError(
             "There is nothing to sweep. Add a setting's values, like --vary account.fee=0,0.001."
         )
     search = Search(trials, seed) if trials else None
-    study = Study(Survey(sources, provider), space, search, by, measure, folder)
+    study = Study(Survey(sources), space, search, by, measure, folder)
     with progress_bars(enabled=progress) as report:
         work = study.run(partial(_hire, workers, cluster, provider), report)
     found = Sweep(folder, trust_code=True, provider=provider)
@@ -142,10 +142,8 @@ class Sweep:
         """Monthly returns, with a column for each row that has them."""
         import pandas as pd
 
-        months, rows = (
-            pd.PeriodIndex(self.trials.months, freq="M", name="month"),
-            [each.row for each in self.trials.done],
-        )
+        months = pd.PeriodIndex(self.trials.months, freq="M", name="month")
+        rows = [each.row for each in self.trials.done]
         return pd.DataFrame(self.trials.returns.T, months, pd.Index(rows, name="row"))
 
     def to_csv(self, by: str | None = None) -> str:
@@ -171,7 +169,7 @@ class Sweep:
 
         with trusting(self._trusted):
             plan = Plan.of(self.config(row), self._provider)
-        refuse_edited_code(plan.config, self.trials.facts)
+        refuse_edited_code(plan.config, self.trials.facts, self._provider)
         out = self.folder / f"row-{row}" if out is None else out
         stored = run_backtest([(plan, self.trials.history(row))], out, overwrite, progress)
         return Run(stored, trust_code=self._trusted, provider=self._provider)
@@ -181,8 +179,10 @@ def _check(trials: int | None, seed: int, by: str, measure: str | None, workers:
     check_goal(by)
     if measure not in (None, *get_args(Measure)):
         raise InputError(f"{measure!r} is not a measure. {suggest(measure, get_args(Measure))}")
+    if seed and trials is None:
+        raise InputError("--seed is the seed of a search, so it needs --trials. A model's own is model.seed.")
     limits = (
-        ("trials", trials, 1, 10**9),
+        ("trials", trials, 1, MOST_TRIALS),
         ("seed", seed, 0, 2**32 - 1),
         ("workers", workers, 1, _MOST_WORKERS),
     )
@@ -195,13 +195,13 @@ def _hire(
     count: int | None, address: str | None, provider: "Provider | None", rows: "Sequence[Row]"
 ) -> "Workers":
     from whybt.research.sweeps.cluster import Cluster
-    from whybt.research.sweeps.own_code import named_modules
+    from whybt.research.sweeps.own_code import model_texts
     from whybt.research.sweeps.workers import Cores, Workers
 
     # No other process can import the running script or notebook.
-    in_script = any(
-        "__main__" in named_modules(row.plan.config) for row in {each.family: each for each in rows}.values()
-    )
+    names = [name for row in rows for name in model_texts(row.plan.config)]
+    names += map(str, provider.features if provider else ())
+    in_script = any(name.startswith("__main__:") for name in names)
     if address is None:
         return Workers() if count == 1 or in_script else Cores(count)
     if in_script or provider is not None:

@@ -4,7 +4,7 @@ import shlex
 from collections import defaultdict
 from typing import Any
 
-from whybt.reports.terminal import SYNTHETIC, moment, number, table
+from whybt.reports.terminal import SYNTHETIC, counted, moment, number, table
 from whybt.research.sweeps.space import written
 
 TOP = 20
@@ -34,7 +34,7 @@ def sweep_text(summary: dict[str, Any], top: int = TOP) -> str:
     )
     title = (
         f"{', '.join(symbols)}, {moment(summary['start'])} to {moment(summary['end'])} UTC: "
-        f"{_counted(len(done), 'row')} on the same {_counted(summary['months'], 'month')}, ranked by {summary['by']}"
+        f"{counted(len(done), 'row')} on the same {counted(summary['months'], 'month')}, ranked by {summary['by']}"
     )
     key = (
         "Active months are those with the filter open, and idle ones count as 0. hold is buy-and-hold's mean."
@@ -70,11 +70,11 @@ def _notes(summary: dict[str, Any], left_out: int) -> list[str]:
     if summary["start_set_by"]:
         notes.append(f"All rows start when the last one can: {summary['start_set_by']}.")
     if work and work["scored_again"]:
-        earlier = _counted(work["scored_again"], "earlier row")
+        earlier = counted(work["scored_again"], "earlier row")
         notes.append(f"The months or the measure changed, so {earlier} had to be scored again.")
     if waiting := sum(row["status"] in ("pending", "stale") for row in summary["rows"]):
         notes.append(
-            f"Not finished: {_counted(waiting, 'row')} to go. The sweep's own command goes on from here."
+            f"Not finished: {counted(waiting, 'row')} to go. The command that asked for them goes on from here."
         )
     for status in ("failed", "invalid"):
         causes = [(error, rows) for (kind, error), rows in by_cause.items() if kind == status]
@@ -91,7 +91,7 @@ def _hindsight(summary: dict[str, Any], done: list[dict[str, Any]]) -> list[str]
     ahead = sum(row["mean_return_all_months"] > row["buy_and_hold_all_months"] for row in done)
     costs = {"account.fee", "account.slippage"}.intersection(summary["varied"])
     return [
-        f"Over all months, {ahead:,} of {_counted(len(done), 'row')} beat buy-and-hold.",
+        f"Over all months, {ahead:,} of {counted(len(done), 'row')} beat buy-and-hold.",
         f"The top row is the best of {summary['tried']:,} tried, chosen in hindsight. Even without any edge, one row",
         "comes first by luck, so expect less of it in months to come.",
         *["Rows differ in their costs, which are not yours to choose."] * bool(costs),
@@ -99,7 +99,3 @@ def _hindsight(summary: dict[str, Any], done: list[dict[str, Any]]) -> list[str]
         f"Next: whybt robustness --sweep {folder}",
         f"      whybt rerun {folder} {done[0]['row']}",
     ]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

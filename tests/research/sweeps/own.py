@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +26,25 @@ class Lean(whybt.Model):
         return 20 * self.slope * inputs[:, 0]
 
 
+def _meet_fate(folder):
+    """Once as many fits have begun as the file `die` says, one process is killed. After `hold`, all of them wait."""
+    begun = len((folder / "fits").read_text().split())
+    with suppress(FileNotFoundError):
+        if begun >= int((folder / "die").read_text()):
+            (folder / "die").unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+    with suppress(FileNotFoundError):
+        while begun >= int((folder / "hold").read_text()):
+            time.sleep(0.05)
+
+
 class Leaning(whybt.Provider):
     """Each fit is logged with its process. With `validates`, it picks its sign by trial returns."""
 
     features = ("own:swing",)
 
-    def __init__(self, gain=1.0, validates=False, seconds=0.0):
-        self.gain, self.validates, self.seconds = gain, validates, seconds
+    def __init__(self, gain=1.0, validates=False):
+        self.gain, self.validates = gain, validates
 
     def fit(self, training):
         folder = Path(os.environ["SWEEP_TEST_FOLDER"])
@@ -40,9 +53,7 @@ class Leaning(whybt.Provider):
         (folder / f"source-{os.getpid()}").write_text(__file__)
         if self.gain == 13:
             raise ZeroDivisionError("=unlucky")
-        if self.gain == 14:
-            os.kill(os.getpid(), signal.SIGKILL)
-        time.sleep(self.seconds)
+        _meet_fate(folder)
         slope = self.gain * np.corrcoef(training.both.inputs[:, 0], training.both.returns[:, 0])[0, 1]
         if self.validates:
             scores = Lean(slope).score(training.validation.inputs)

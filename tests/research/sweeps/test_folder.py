@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import shutil
+import sys
+from types import ModuleType
 
 import pandas as pd
 import pytest
@@ -35,6 +37,7 @@ def sweep(market, tmp_path):
         ("rule.min_return=0,0.01", "does not apply"),
         ("rule.exit=0.6,0.7", "No combination"),
         ("walk_forward.train=50months,60months", "Too little history"),
+        ("data.timeframe=4h,1h", "1h"),
         ("data.symbol=ABC/USDT,XYZ/USDT", "only for downloads"),
     ],
 )
@@ -42,6 +45,14 @@ def test_mistakes_are_refused_before_any_work(sweep, tmp_path, vary, cause):
     with pytest.raises(whybt.InputError, match=cause):
         sweep(vary)
     assert not (tmp_path / "sweep").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"seed": 1}, "needs --trials"), ({"trials": 2001}, "1 to 2,000")]
+)
+def test_options_that_are_refused(sweep, options, cause):
+    with pytest.raises(whybt.InputError, match=cause):
+        sweep("account.fee=0,0.001", **options)
 
 
 def test_invalid_and_failed_rows_are_kept_and_counted(sweep, own_config, fits):
@@ -124,6 +135,60 @@ def test_edited_code_is_refused_and_a_rerun_needs_trust(sweep, own_config, tmp_p
         sweep("account.fee=0,0.002", config=own_config, overrides=())
     with pytest.raises(whybt.InputError, match=r"own_helper\.py has changed"):
         found.rerun(1)
+
+
+SCRIPT = """
+import whybt
+
+GAIN, fits = 20, 0
+
+def swing(candles, span=1):
+    return candles["close"].pct_change(span)
+
+class Lean(whybt.Model):
+    def score(self, inputs):
+        return -GAIN * inputs[:, 0]
+
+class Leaning(whybt.Provider):
+    features = [swing]
+
+    def fit(self, training):
+        global fits
+        fits += 1
+        return Lean()
+"""
+
+
+@pytest.mark.parametrize("as_object", [True, False])
+def test_edits_in_a_script_or_notebook_are_refused(sweep, monkeypatch, as_object):
+    def run(source):
+        monkeypatch.setitem(sys.modules, "__main__", script := ModuleType("__main__"))
+        exec(source, vars(script))
+        base = ["walk_forward.train=2 months", "filter.edges=[]"]
+        if as_object:
+            return sweep("account.fee=0,0.001", overrides=base, provider=script.Leaning())
+        return sweep("account.fee=0,0.001", overrides=[*base, "model.provider=__main__:Leaning"])
+
+    assert run(SCRIPT).work["scored"] == 2
+    harmless = SCRIPT.replace("GAIN, fits = 20, 0", "# A note.\ndef plot(): ...\nGAIN, fits = 20, 7")
+    assert run(harmless).work["scored"] == 0
+    for edit in (("-GAIN", "GAIN"), ("= 20", "= 30"), ("span=1", "span=2"), ('"close"', '"open"')):
+        with pytest.raises(whybt.InputError, match="has changed since the sweep"):
+            run(SCRIPT.replace(*edit))
+
+
+def test_code_that_only_the_folder_names_is_not_imported(sweep, own_config, cli, tmp_path):
+    options = {"overrides": [*QUICK, f"plugins.folder={own_config.parent}", "filter.edges=[]"]}
+    sweep(own := "model.features=own:swing,Open", **options)
+    del sys.modules["own"]
+
+    assert cli("rows", tmp_path / "sweep", "--csv").code == 0
+    assert "--trust-code" in cli("rerun", tmp_path / "sweep", 1).err
+    shorter = sweep("walk_forward.train=3months", **options)
+
+    assert "own" not in sys.modules
+    assert list(shorter.rows().sort_index()["status"]) == ["stale", "done", "done"]
+    assert shorter.trials.tried == len(sweep(own, **options).trials.done) == 3
 
 
 def test_one_sweep_at_a_time_and_readers_beside_it(sweep, tmp_path):

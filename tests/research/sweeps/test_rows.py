@@ -12,7 +12,7 @@ import whybt
 from tests.markets import QUICK, as_frame, random_candles
 from whybt.engine.plan import Plan
 from whybt.explainers.hooks import ExplainSettings
-from whybt.research.sweeps.sharing import fit_keys
+from whybt.research.sweeps.sharing import fit_keys, settings_in
 from whybt.signals import notears
 
 VALUES = {
@@ -112,6 +112,25 @@ def test_a_filter_that_chooses_its_edge_or_asks_for_stability(market, tmp_path):
     assert_rows_equal_backtests(found, tmp_path, market, overrides=base)
 
 
+@pytest.mark.parametrize("edges", ["Open,auto", "auto,Open"])
+def test_a_fixed_filter_beside_a_base_config_that_chooses(market, tmp_path, edges):
+    base = [*QUICK, "filter.edges=auto"]
+    found = whybt.sweep(data=market, vary=f"filter.edges={edges}", overrides=base, out=tmp_path, workers=1)
+    assert found.work["fitted"] == 2
+    assert_rows_equal_backtests(found, tmp_path, market, overrides=base)
+
+
+def test_a_whole_number_is_not_its_fraction(market, tmp_path):
+    """To a tree, max_features=1 is one feature and 1.0 is all."""
+    options = {"max_features": 1.0, "max_depth": 3, "random_state": 0}
+    model = {"provider": "sklearn", "estimator": "sklearn.tree:DecisionTreeClassifier", "options": options}
+    base = {"model": model, "walk_forward.train": "2 months", "filter.edges": []}
+    found = whybt.sweep(
+        data=market, vary="model.options.max_features=1,1.0", overrides=base, out=tmp_path, workers=1
+    )
+    assert found.trials.tried == found.rows()["total_return"].nunique() == 2
+
+
 @pytest.mark.parametrize(("validates", "walks"), [(False, 1), (True, 4)])
 def test_an_own_provider_is_fitted_for_each_cost_only_if_it_asks(
     own_config, market, tmp_path, fits, validates, walks
@@ -133,10 +152,10 @@ def test_a_filter_adds_a_graph_to_a_model_without_edges(own_config, market, tmp_
 
 def test_a_setting_that_nobody_listed_counts_as_changing_the_model():
     plan = Plan.of(whybt.Config())
-    families = [
-        fit_keys(plan, {key: 1})[0] for key in ("stops.stop_loss", "stops.new", "account.new", "rule.new")
-    ]
-    assert families[0] == fit_keys(plan, {})[0]
+    known = dict(settings_in(plan.config.model_dump()))
+    keys = "stops.stop_loss", "stops.new", "account.new", "rule.new"
+    families = [fit_keys(plan, known | {key: "1"})[0] for key in keys]
+    assert families[0] == fit_keys(plan, known)[0]
     assert len(set(families)) == 4
 
 

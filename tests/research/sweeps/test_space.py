@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -54,6 +56,9 @@ def test_a_value_as_it_is_shown_can_be_typed_again(value):
         (["a.b=log:0:1:3"], "from above 0"),
         (["a.b=log:0.1:1:0.5"], "how many values"),
         (["a.b=0:1:0"], "step"),
+        (["a.b=0.5:0.6:5"], "is the step: above 0, and at most 0.1"),
+        (["a.b=0,001"], "Commas part values"),
+        ([("a.b", [1, 2])], "takes a dict"),
         (["a.b=0.5..0.6"], "not a range"),
         (["a.b=0.5:0.6"], "give --trials"),
         (["a.b=[Open,ATR"], "brackets"),
@@ -76,3 +81,12 @@ def test_the_corners_of_a_huge_space_hold_each_value():
     assert len(found) == 1000
     assert {each["a.b"] for each in found} == set(range(1, 10))
     assert {each["a.g"] for each in found} == {0.1, 0.2}
+
+
+def test_the_corners_of_a_long_list_take_little_memory():
+    space = space_of(["a.b=1:5000"])
+    tracemalloc.start()
+    found, (_, peak) = corners(space), tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert len(found) == 5000
+    assert peak < 5_000_000

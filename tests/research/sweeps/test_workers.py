@@ -1,6 +1,7 @@
 """Real processes: killed sweeps, killed workers, and a Dask cluster on loopback."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -18,16 +19,13 @@ from whybt.research.sweeps import workers
 from whybt.research.sweeps.trials import read_trials
 
 ROOT = Path(whybt.__file__).parents[1]
-SLOW = {"model.options.seconds": 0.03}
 GRID = ["model.options.gain=1,2,3,4,13,-1,-2,-3", "rule.entry=0.5,0.52"]
 
 
-def started(*arguments, cwd):
+def started(*arguments, cwd, **options):
     path = os.pathsep.join([os.environ["PYTHONPATH"], str(ROOT)])
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.Popen(
-        command, cwd=cwd, env=os.environ | {"PYTHONPATH": path}, stdout=subprocess.DEVNULL
-    )
+    command, environment = [sys.executable, *map(str, arguments)], os.environ | {"PYTHONPATH": path}
+    return subprocess.Popen(command, cwd=cwd, env=environment, stdout=subprocess.DEVNULL, **options)
 
 
 def until(condition, seconds=90):
@@ -56,26 +54,42 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize(
-    ("vary", "search", "least"),
-    [(GRID, {}, 2), (["model.options.gain=-3.0:3.0", "rule.entry=0.5:0.55"], {"trials": 24, "seed": 7}, 10)],
+    ("vary", "search", "held_at", "stop"),
+    [
+        (GRID, {}, 30, signal.SIGINT),
+        (
+            ["model.options.gain=-3.0:3.0", "rule.entry=0.5:0.55"],
+            {"trials": 20, "seed": 7},
+            60,
+            signal.SIGKILL,
+        ),
+    ],
 )
-def test_a_killed_sweep_resumes_to_the_same_rows(own_config, market, tmp_path, vary, search, least):
-    options, folder = (
-        {"data": market, "vary": vary, "overrides": SLOW, "workers": 1, **search},
-        tmp_path / "killed",
-    )
+def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_rows(
+    own_config, market, tmp_path, fits, vary, search, held_at, stop
+):
+    (hold := tmp_path / "hold").write_text(str(held_at))
     flags = [f"--vary={each}" for each in vary] + [f"--{key}={value}" for key, value in search.items()]
-    flags += ["--data", market, "--out", folder, "--set=model.options.seconds=0.03", "--workers=2"]
-    victim = started(ROOT / "run.py", "sweep", own_config, *flags, cwd=tmp_path)
+    flags += ["--data", market, "--out", folder := tmp_path / "stopped", "--workers=2"]
+    # A process that a script starts in the background inherits deafness to Ctrl-C.
+    as_in_terminal = {"process_group": 0, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with (errors := tmp_path / "errors").open("w") as stderr:
+        victim = started(
+            ROOT / "run.py", "sweep", own_config, *flags, cwd=tmp_path, stderr=stderr, **as_in_terminal
+        )
     try:
-        until(lambda: done_in(folder) >= least)
-        orphans = psutil.Process(victim.pid).children()
+        until(lambda: len(fits()) >= held_at and done_in(folder))
+        children = psutil.Process(victim.pid).children()
+        # A terminal sends Ctrl-C to the workers too.
+        (os.killpg if stop == signal.SIGINT else os.kill)(victim.pid, stop)
+        assert victim.wait(60) in (130, -signal.SIGKILL)
+        assert set(fits()) <= {each.pid for each in children}
+        until(lambda: all(map(is_gone, children)))
     finally:
         victim.kill()
-        victim.wait()
-    kept = done_in(folder)
-    assert len(orphans) >= 2
-    until(lambda: all(map(is_gone, orphans)))
+        hold.unlink()
+    assert "Traceback" not in errors.read_text()
+    options, kept = {"data": market, "vary": vary, "workers": 1, **search}, done_in(folder)
 
     resumed = whybt.sweep(own_config, out=folder, **options)
 
@@ -85,9 +99,9 @@ def test_a_killed_sweep_resumes_to_the_same_rows(own_config, market, tmp_path, v
 
 
 def test_the_death_of_a_worker_is_reported(own_config, market, tmp_path, fits):
-    options = {"data": market, "out": tmp_path / "sweep", "workers": 2}
+    (tmp_path / "die").write_text("1")
     with pytest.raises(whybt.InputError, match="A worker process died"):
-        whybt.sweep(own_config, vary=["model.options.gain=14"], **options)
+        whybt.sweep(own_config, data=market, vary=GRID[1], out=tmp_path / "sweep", workers=2)
     assert os.getpid() not in fits()
     assert read_trials(tmp_path / "sweep").tried == 0
 
@@ -127,17 +141,18 @@ def cluster(own_config, tmp_path):
 
 
 def test_a_cluster_gives_equal_results_though_a_worker_is_killed(cluster, own_config, market, tmp_path, fits):
-    address, scheduler, first, second = cluster
+    address, scheduler, *both = cluster
     frame = pd.read_csv(market)
-    options = {"data": frame, "vary": [*GRID, "filter.edges=[],Open"], "overrides": SLOW}
-    with ThreadPoolExecutor(1) as thread:
-        running = thread.submit(whybt.sweep, own_config, out=tmp_path / "dask", cluster=address, **options)
-        until(lambda: running.done() or min(fits().count(each.pid) for each in (first, second)) >= 4)
-        first.kill()
-        before = len(fits())
-        found = running.result()
-    assert set(fits()) == {first.pid, second.pid}
-    assert len(fits()) > before
+    options = {"data": frame, "vary": [*GRID, "filter.edges=[],Open"]}
+    (tmp_path / "die").write_text("30")
+
+    found = whybt.sweep(own_config, out=tmp_path / "dask", cluster=address, **options)
+
+    until(lambda: any(each.poll() for each in both))
+    killed, second = sorted(both, key=lambda each: each.poll() is None)
+    assert (killed.poll(), second.poll()) == (-signal.SIGKILL, None)
+    assert set(fits()) == {killed.pid, second.pid}
+    assert fits()[-1] == second.pid
     # It ran the copy that it was sent.
     assert not Path((tmp_path / f"source-{second.pid}").read_text()).is_relative_to(own_config.parent)
     alone = whybt.sweep(own_config, out=tmp_path / "alone", workers=1, **options)
@@ -149,9 +164,10 @@ def test_a_cluster_gives_equal_results_though_a_worker_is_killed(cluster, own_co
     edited = whybt.sweep(own_config, data=frame, vary=[GRID[1]], out=tmp_path / "edited", cluster=address)
     assert list(edited.returns()[1]) != list(found.returns()[1])
 
+    (tmp_path / "hold").write_text(str(held_at := len(fits()) + 1))
     with ThreadPoolExecutor(1) as thread:
         running = thread.submit(whybt.sweep, own_config, out=tmp_path / "lost", cluster=address, **options)
-        until(lambda: running.done() or done_in(tmp_path / "lost"))
+        until(lambda: running.done() or len(fits()) >= held_at)
         scheduler.kill()
         with pytest.raises(whybt.InputError, match="was lost"):
             running.result()

@@ -1,6 +1,7 @@
 """The user's own modules and trained models that a config names. A cluster's workers get a copy of each."""
 
 import ast
+import json
 import re
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from whybt.engine.config import Config, load_config, paths_of
+from whybt.jsontext import compact_json
 from whybt.paths import user_path
 from whybt.signals.remembered import digest
 
@@ -22,9 +24,16 @@ _installing = threading.Lock()
 _installed: dict[str, bytes] = {}
 
 
-def named_modules(config: Config) -> frozenset[str]:
-    sections = str([config.model.model_dump(), config.filter.model_dump()])
-    return frozenset(re.findall(r"([A-Za-z_][\w.]*):[A-Za-z_]", sections))
+def model_texts(config: Config) -> set[str]:
+    """Each text among its models' settings, and so each name of code that they import."""
+    sections = [each.model_dump() for each in (config.model, config.filter.graph) if each]
+    return set(map(json.loads, re.findall(r'"(?:[^"\\]|\\.)*"', compact_json(sections))))
+
+
+def import_paths(config: Config) -> frozenset[str]:
+    return frozenset(
+        each for each in model_texts(config) if re.fullmatch(r"[^\W\d][\w.]*:[^\W\d][\w.]*", each)
+    )
 
 
 def model_files(config: Config) -> dict[str, str]:
@@ -37,7 +46,7 @@ def own_files(config: Config) -> Files:
     roots = {Path(each or ".").resolve() for each in (config.plugins.folder, sys.path[0])}
     models = [each for each in model_files(config).values() if user_path(each).is_file()]
     files = {_copy_of(each): user_path(each).read_bytes() for each in models}
-    waiting, seen = set(named_modules(config)), {"whybt", "__main__"}
+    waiting, seen = {each.partition(":")[0] for each in import_paths(config)}, set[str]()
     while waiting:
         seen.add(name := waiting.pop())
         for root, path in _sources(name, roots):
@@ -68,14 +77,9 @@ def install(files: Files) -> None:
 
 def with_copies(config: Config) -> Config:
     """`config`, reading the installed copies of its trained models where there are any."""
-    copies = {
-        key: _copy_of(path) for key, path in model_files(config).items() if _copy_of(path) in _installed
-    }
-    return (
-        load_config(config, {key: str(Path(_home().name, name)) for key, name in copies.items()})
-        if copies
-        else config
-    )
+    names = {key: _copy_of(path) for key, path in model_files(config).items()}
+    copies = {key: str(Path(_home().name, name)) for key, name in names.items() if name in _installed}
+    return load_config(config, copies) if copies else config
 
 
 def _copy_of(model_file: str) -> str:

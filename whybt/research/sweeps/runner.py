@@ -2,12 +2,12 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from whybt.engine.history import Progress
 from whybt.errors import InputError
@@ -22,11 +22,14 @@ from whybt.signals.provider import Provider
 # Jobs are kept short, so that a kill or a lost worker costs little and all workers end together.
 _FITS_A_JOB, _COSTS_A_JOB, _JOBS_A_WORKER = 12, 32, 4
 _ROWS_A_JOB = {"trials": 100, "account": 4}
-# About 500 MB of signals are remembered for later rows, such as a search's next ones.
-_MOST_DECISIONS = 20_000_000
+# Signals are remembered for later rows, such as a search's next ones.
+_MOST_BYTES = 100_000_000
 
 # A family's work: lists of jobs, each of which must be finished before the next is asked for.
 Stages = Iterator[list[Job]]
+# A walk-forward's signals, or why there are none.
+Fitted = Signals | str
+Item = TypeVar("Item")
 
 
 @dataclass
@@ -44,7 +47,7 @@ class Runner:
         self._store, self._terms, self._workers = store, terms, workers
         self._provider, self._progress = provider, progress
         # By family and costs. Signals that do not depend on the costs have None in their place.
-        self._signals: dict[tuple[str, str | None], Signals | str] = {}
+        self._signals: dict[tuple[str, str | None], Fitted] = {}
         self._remembered = self._expected = self._parts = self._parts_done = 0
         self.results: dict[str, Trial] = {}
         self.fitted = 0
@@ -95,22 +98,30 @@ class Runner:
         except InputError as error:
             self._keep(rows, [str(error)] * len(rows))
             return
-        selects = first.plan.config.filter.selects
-        periods = [self._terms.period] if selects else self._periods(first, least_parts)
-        while by_costs:
-            known = {costs: found for costs in by_costs if (found := self._recall(first.family, costs))}
-            if not known:
-                lot = [each[0] for each in by_costs.values()][:_COSTS_A_JOB]
-                # A filter that chooses its edge needs all earlier months in each job, so its costs are dealt out.
-                size = math.ceil(len(lot) / least_parts) if selects else len(lot)
-                hands = [(lot[at : at + size], dict[Period, FittedPart]()) for at in range(0, len(lot), size)]
-                yield [self._fit_job(hand, period, parts) for hand, parts in hands for period in periods]
-                for hand, parts in hands:
-                    known |= self._joined(hand, [parts[period] for period in periods])
-                known |= {costs: found for costs in by_costs if (found := self._recall(first.family, costs))}
-            yield self._score_jobs(
-                [(row, found) for costs, found in known.items() for row in by_costs.pop(costs)]
-            )
+        waiting = deque(by_costs.values())
+        while waiting:
+            if shared := self._signals.get((first.family, None)):
+                yield self._score_jobs([(row, shared) for group in waiting for row in group])
+                return
+            lot = [waiting.popleft() for _ in range(min(_COSTS_A_JOB, len(waiting)))]
+            signals = yield from self._fitted([group[0] for group in lot], least_parts)
+            yield self._score_jobs([(row, signals[row.costs]) for group in lot for row in group])
+
+    def _fitted(self, rows: list[Row], least_parts: int) -> Generator[list[Job], None, dict[str, Fitted]]:
+        """The signals of one family's rows, by their costs."""
+        signals = {row.costs: found for row in rows if (found := self._signals.get((row.family, row.costs)))}
+        if not (missing := [row for row in rows if row.costs not in signals]):
+            return signals
+        # A filter that chooses its edge needs all earlier months in each job, so its costs are dealt out instead.
+        if missing[0].plan.config.filter.selects:
+            periods, lots = [self._terms.period], _batches(missing, math.ceil(len(missing) / least_parts))
+        else:
+            periods, lots = self._periods(missing[0], least_parts), [missing]
+        hands = [(lot, dict[Period, FittedPart]()) for lot in lots]
+        yield [self._fit_job(lot, period, parts) for lot, parts in hands for period in periods]
+        for lot, parts in hands:
+            signals |= self._joined(lot, [parts[period] for period in periods])
+        return signals
 
     def _periods(self, row: Row, least: int) -> list[Period]:
         """The trading period, cut where a new model takes over. The first parts are short, in case fits are slow."""
@@ -135,31 +146,31 @@ class Runner:
             partial(fit_part, configs, self._provider, period, first.data), first.history, first.files, done
         )
 
-    def _joined(self, lot: list[Row], parts: list[FittedPart]) -> dict[str, Signals | str]:
-        asked, joined = any(part.asked for part in parts), dict[str, Signals | str]()
-        for place, row in enumerate(lot if asked else lot[:1]):
+    def _joined(self, lot: list[Row], parts: list[FittedPart]) -> dict[str, Fitted]:
+        def of_row(place: int, costs: str | None) -> Fitted:
             found = [part.signals[place] for part in parts]
             error = next((each for each in found if isinstance(each, str)), None)
-            joined[row.costs] = error or Signals.joined([each for each in found if isinstance(each, Signals)])
-            self._remember((row.family, row.costs if asked else None), joined[row.costs])
+            joined = error or Signals.joined([each for each in found if isinstance(each, Signals)])
+            self._remember((lot[0].family, costs), joined)
             self.fitted += 1
-        return joined
+            return joined
 
-    def _recall(self, family: str, costs: str) -> Signals | str | None:
-        return self._signals.get((family, None)) or self._signals.get((family, costs))
+        if any(part.asked for part in parts):
+            return {row.costs: of_row(place, row.costs) for place, row in enumerate(lot)}
+        return dict.fromkeys((row.costs for row in lot), of_row(0, None))
 
-    def _remember(self, key: tuple[str, str | None], signals: Signals | str) -> None:
-        while self._remembered > _MOST_DECISIONS:
-            self._remembered -= _decisions(self._signals.pop(next(iter(self._signals))))
+    def _remember(self, key: tuple[str, str | None], signals: Fitted) -> None:
+        while self._remembered > _MOST_BYTES:
+            self._remembered -= _bytes(self._signals.pop(next(iter(self._signals))))
+        self._remembered += _bytes(signals) - _bytes(self._signals.get(key, ""))
         self._signals[key] = signals
-        self._remembered += _decisions(signals)
 
-    def _score_jobs(self, rows: list[tuple[Row, Signals | str]]) -> list[Job]:
+    def _score_jobs(self, rows: list[tuple[Row, Fitted]]) -> list[Job]:
         failed = {row: found for row, found in rows if isinstance(found, str)}
         self._keep(list(failed), failed.values())
         ready = [(row, found) for row, found in rows if isinstance(found, Signals)]
         size = max(min(_ROWS_A_JOB[self._terms.measure], math.ceil(len(ready) / self._workers.count)), 1)
-        return [self._score_job(ready[first : first + size]) for first in range(0, len(ready), size)]
+        return list(map(self._score_job, _batches(ready, size)))
 
     def _score_job(self, ready: list[tuple[Row, Signals]]) -> Job:
         entrants = [Entrant(row.plan.config, row.plan.thresholds, signals) for row, signals in ready]
@@ -179,5 +190,10 @@ class Runner:
         self._progress("Rows", len(self.results), self._expected)
 
 
-def _decisions(signals: Signals | str) -> int:
-    return len(signals.scores) if isinstance(signals, Signals) else 0
+def _bytes(signals: Fitted) -> int:
+    """Roughly: four numbers for each decision, and a dictionary's entry for each edge."""
+    return 0 if isinstance(signals, str) else 25 * len(signals.scores) + 50 * sum(map(len, signals.edges))
+
+
+def _batches(items: list[Item], size: int) -> list[list[Item]]:
+    return [items[first : first + size] for first in range(0, len(items), size)]

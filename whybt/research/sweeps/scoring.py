@@ -14,15 +14,12 @@ from whybt.engine.history import History
 from whybt.engine.plan import policy_of
 from whybt.engine.replay import trade
 from whybt.ledger.records import Fill, Record
-from whybt.market.spans import MONTH
-from whybt.market.times import month_name
 from whybt.research.account import Account
-from whybt.research.monthly import month_rows
+from whybt.research.monthly import measure, month_rows
 from whybt.research.sweeps.fitting import Signals, failure
 from whybt.research.sweeps.store import Terms
 from whybt.signals.thresholds import Thresholds
 from whybt.strategies.policy import Signal
-from whybt.strategies.trials import run_trials
 
 Result = dict[str, Any]
 
@@ -53,21 +50,22 @@ class _MonthlyTrials:
     def result(self, entrant: Entrant) -> Result:
         config, thresholds, signals = entrant
         filter_open = signals.filter_open(config)
-        scores = np.array([np.where(filter_open, signals.scores, -np.inf), np.full(len(filter_open), np.inf)])
-        trials = [
-            run_trials(self._candles, month.rows, scores[:, month.own], config.account, thresholds)
-            for month in self._months
+        months = [
+            measure(self._candles, rows, signals.scores[own], filter_open[own], config.account, thresholds)
+            for _, _, rows, own in self._months
         ]
-        returns, holding = np.array([each.returns for each in trials]).T
+        returns, holding = (
+            np.array([each[key] for each in months]) for key in ("filtered_return", "buy_and_hold")
+        )
         deviation = float(returns.std(ddof=1)) if len(returns) > 1 else 0.0
         return _result(
             [month.name for month in self._months],
-            [bool(filter_open[month.own].any()) for month in self._months],
+            [each["filter_open"] for each in months],
             returns,
             holding,
             sharpe=float(returns.mean()) / deviation * math.sqrt(12) if deviation else None,
             total_return=float(np.prod(1 + returns)) - 1,
-            round_trips=sum(int(each.round_trips[0]) for each in trials),
+            round_trips=sum(each["filtered_round_trips"] for each in months),
         )
 
 
@@ -75,10 +73,7 @@ class _Accounts:
     def __init__(self, history: History, terms: Terms) -> None:
         known = history.candles.known_at(terms.period.end)
         self._history, self._candles = history, known[known.decided_in(terms.period).start :]
-        # A month's return is made by its decisions, each at the close that follows it.
-        decided = ((each, self._candles.decided_in(each)) for each in MONTH.cover(terms.period))
-        rows = ((each, slice(rows.start, min(rows.stop, len(self._candles) - 1))) for each, rows in decided)
-        self._months = {month_name(each.start): own for each, own in rows if own.start < own.stop}
+        self._months = {each.name: each.rows for each in month_rows(self._candles, terms.period, 0)}
 
     def result(self, entrant: Entrant) -> Result:
         (config, thresholds, signals), candles, symbol = entrant, self._candles, self._history.symbol
@@ -94,6 +89,7 @@ class _Accounts:
         signal_at = dict(zip(candles.close_time.tolist(), given, strict=False)).get
         trade(candles, wallet, policy_of(config, thresholds), signal_at, keep)
         account = Account.after(candles, config.account.cash, fills)
+        # A month's return is made by its decisions, each at the close that follows it.
         returns, holding = (
             np.array([each.value[rows.stop] / each.value[rows.start] - 1 for rows in self._months.values()])
             for each in (account, Account.buy_and_hold(candles, symbol, config.account))

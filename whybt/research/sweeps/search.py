@@ -7,6 +7,8 @@ from whybt.research.sweeps.space import Axis, Interval, Point, Space
 
 # Asked for together, whatever the number of workers, which would otherwise change the trials.
 BATCH = 8
+# TPE weighs all earlier trials for each new one, so its time grows with the square of their number.
+MOST_TRIALS = 2000
 
 # Gives each point's score, or None if it has none.
 Evaluate = Callable[[Sequence[Point]], Sequence[float | None]]

@@ -3,7 +3,7 @@
 Only settings that are listed here are taken to leave a model alone. So a new one costs time, never correctness.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, cast
@@ -11,10 +11,10 @@ from typing import Any, cast
 from whybt.arrays import Bools, Floats
 from whybt.engine.config import Config
 from whybt.engine.plan import Plan
-from whybt.jsontext import compact_json
 from whybt.market.candles import Candles
 from whybt.signals.notears import Notears
 from whybt.signals.provider import Model, Provider, Unit
+from whybt.signals.remembered import digest
 
 # These exist only in the strategy, so the array scorer cannot tell their values apart.
 STRATEGY_ONLY = {
@@ -34,18 +34,27 @@ def has_fixed_filter(config: Config) -> bool:
     return not config.filter.selects and changed <= {*_FIXED_FILTER, "graph"}
 
 
-def fit_keys(plan: Plan, changes: Mapping[str, Any]) -> tuple[str, str]:
+def settings_in(document: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each dotted key with its value as text, since to a model 1, 1.0 and True can be three things."""
+    for name, value in document.items():
+        if isinstance(value, dict):
+            yield from settings_in(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, repr(value)
+
+
+def fit_keys(plan: Plan, settings: Mapping[str, str]) -> tuple[str, str]:
     """Rows with equal first keys have equal fits, unless those asked for trial returns and the second differ.
 
-    `changes` are the settings in which `plan` differs from a config that is the same for all of them.
+    `settings` are all of the plan's.
     """
     free = STRATEGY_ONLY | COSTS
     if has_fixed_filter(plan.config):
         free |= {f"filter.{name}" for name in _FIXED_FILTER}
     # Asking for an edge, or for a volatility, can add a model.
     added = [plan.panel.graph is not None, plan.panel.volatility is not None]
-    family = [added, sorted((key, value) for key, value in changes.items() if key not in free)]
-    return compact_json(family), compact_json([changes.get(key) for key in sorted(COSTS)])
+    family = digest([added, sorted(each for each in settings.items() if each[0] not in free)])
+    return family, " ".join(settings[key] for key in sorted(COSTS))
 
 
 class SolverPaths:

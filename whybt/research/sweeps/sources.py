@@ -1,7 +1,7 @@
 """What a sweep starts from: each symbol's config and candles, and the user's code. A folder has only one of each."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,16 +13,20 @@ from whybt.errors import InputError
 from whybt.jsontext import compact_json
 from whybt.market.times import parse_period
 from whybt.paths import user_path
-from whybt.plugins import STORED
-from whybt.research.sweeps.own_code import Files, model_files, named_modules, own_files
+from whybt.plugins import STORED, resolve
+from whybt.research.sweeps.live_code import fingerprint
+from whybt.research.sweeps.own_code import Files, import_paths, model_files, own_files
 from whybt.research.sweeps.space import written
 from whybt.research.sweeps.store import Folder, Store, holds_sweep, reading
+from whybt.signals.provider import Provider
 from whybt.signals.remembered import digest
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Load = Callable[[Config, "pd.DataFrame | None"], History]
+# The settings in which a row differs from its base config, in order, each with its value as text.
+Changes = Sequence[tuple[str, str]]
 
 # Paths may move, as the files' content is compared instead. The other sections change no result.
 _NOT_COMPARED = re.compile(r"data\.(file|onchain|tables\.\w+\.file)|(explain|paper|plugins|symbols)\..*")
@@ -33,9 +37,15 @@ class Sources:
     """`configs` has each symbol's config before anything is varied. Each symbol gets the whole of account.cash."""
 
     def __init__(
-        self, base: Config, data: Data, symbols: list[Any] | None, load: Load, folder: Folder
+        self,
+        base: Config,
+        data: Data,
+        symbols: list[Any] | None,
+        load: Load,
+        folder: Folder,
+        provider: Provider | None,
     ) -> None:
-        self._load, self._folder = load, folder
+        self._load, self._folder, self.provider = load, folder, provider
         self._frames: dict[str, pd.DataFrame | None] = {}
         self._histories: dict[str, History] = {}
         self._files: dict[object, Files] = {}
@@ -53,12 +63,12 @@ class Sources:
             if frame is not None or config.data.file:
                 history = load(config, frame)
                 symbol = history.symbol
-                self._histories[_name(symbol, config, {})] = history
+                self._histories[_name(symbol, config, [])] = history
             own = base.symbols.get(symbol)
             settings = {"data.symbol": symbol, "account.cash": (own and own.cash) or base.account.cash}
             self.configs[symbol], self._frames[symbol] = load_config(config, settings), frame
 
-    def history(self, symbol: str, config: Config, changes: Mapping[str, Any]) -> tuple[str, History]:
+    def history(self, symbol: str, config: Config, changes: Changes) -> tuple[str, History]:
         """A row's candles and their name. A download is made once, so that later candles change nothing."""
         if (name := _name(symbol, config, changes)) not in self._histories:
             frame, kept = self._frames[symbol], None
@@ -69,9 +79,9 @@ class Sources:
         return name, self._histories[name]
 
     def files(self, config: Config) -> Files:
-        if (key := (named_modules(config), *model_files(config).values())) not in self._files:
+        if (key := (import_paths(config), *model_files(config).values())) not in self._files:
             self._files[key] = own_files(config)
-            self._digests |= _digests(self._files[key])
+            self._digests |= _digests(config, self._files[key], self.provider)
         return self._files[key]
 
     def admit(self, store: Store) -> None:
@@ -118,15 +128,18 @@ class Sources:
         return digest([*candles.arrays, candles.outside and candles.outside.names])
 
 
-def refuse_edited_code(config: Config, facts: Mapping[str, Any]) -> None:
-    if edited := _edited(_digests(own_files(config)), facts):
+def refuse_edited_code(config: Config, facts: Mapping[str, Any], provider: Provider | None = None) -> None:
+    if edited := _edited(_digests(config, own_files(config), provider), facts):
         raise InputError(
             f"{edited} has changed since the sweep, so a rerun would not be this row. Restore it."
         )
 
 
-def _digests(files: Files) -> dict[str, str]:
-    return {name: sha256(content).hexdigest() for name, content in files.items()}
+def _digests(config: Config, files: Files, provider: Provider | None) -> dict[str, str]:
+    live = {path: resolve(path) for path in import_paths(config) if path.startswith("__main__:")}
+    live |= {"The provider's code": provider} if provider else {}
+    digests = {name: sha256(content).hexdigest() for name, content in files.items()}
+    return digests | {name: fingerprint(each) for name, each in live.items()}
 
 
 def _edited(digests: Mapping[str, str], facts: Mapping[str, Any]) -> str | None:
@@ -134,8 +147,8 @@ def _edited(digests: Mapping[str, str], facts: Mapping[str, Any]) -> str | None:
     return next((Path(name).name for name, each in digests.items() if kept.get(name, each) != each), None)
 
 
-def _name(symbol: str, config: Config, changes: Mapping[str, Any]) -> str:
-    varied = sorted((key, value) for key, value in changes.items() if key.startswith("data."))
+def _name(symbol: str, config: Config, changes: Changes) -> str:
+    varied = [each for each in changes if each[0].startswith("data.")]
     return compact_json([symbol, varied, list(config.data.outside)])
 
 

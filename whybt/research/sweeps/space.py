@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import product
+from itertools import cycle, islice, product
 from random import Random
 from typing import Any
 
@@ -61,10 +61,10 @@ def space_of(vary: Vary) -> Space:
         if key in space:
             raise InputError(f"{key} is varied twice. Put all of its values in one list.")
         for pattern, remedy in _FIXED.items():
-            if re.fullmatch(pattern, key):
+            if re.fullmatch(pattern, str(key)):
                 raise InputError(f"{key} cannot be varied. {remedy}")
         try:
-            space[key] = _axis(values)
+            space[str(key)] = _axis(values)
         except InputError as error:
             raise InputError(f"{key}: {error}") from None
     return space
@@ -73,7 +73,7 @@ def space_of(vary: Vary) -> Space:
 def grid(space: Space) -> list[Point]:
     """Every combination. The last setting changes fastest."""
     axes = [_steps(key, axis) for key, axis in space.items()]
-    check_size(math.prod(map(len, axes)))
+    _check_size(math.prod(map(len, axes)))
     return [dict(zip(space, values, strict=True)) for values in product(*axes)]
 
 
@@ -83,15 +83,15 @@ def corners(space: Space) -> list[Point]:
     if math.prod(map(len, axes)) <= _MOST_CORNERS:
         return grid(dict(zip(space, axes, strict=True)))
     random, count = Random(0), max(_MOST_CORNERS, *map(len, axes))
-    columns = [random.sample((axis * count)[:count], count) for axis in axes]
+    columns = [random.sample(list(islice(cycle(axis), count)), count) for axis in axes]
     return [dict(zip(space, values, strict=True)) for values in zip(*columns, strict=True)]
 
 
-def check_size(rows: int) -> None:
+def _check_size(rows: int) -> None:
     if rows > MOST_ROWS:
         raise InputError(
             f"{rows:,} rows are over the limit of {MOST_ROWS:,}. "
-            "Take fewer values, or search among them with a smaller number of --trials."
+            "Take fewer values, or search with --trials. A range such as 1.0:50000.0 is searched without listing it."
         )
 
 
@@ -102,7 +102,9 @@ def written(value: Any) -> str:
     return value if isinstance(value, str) else "none" if value is None else compact_json(value)
 
 
-def _key_and_values(text: str) -> tuple[str, str]:
+def _key_and_values(text: object) -> tuple[str, str]:
+    if not isinstance(text, str):
+        raise InputError(f"vary takes a dict of each setting's values, or texts, and not {text!r}.")
     key, equals, values = map(str.strip, text.partition("="))
     if not (key and equals):
         raise InputError(f"--vary {text} is not a setting with values. Write it like account.fee=0,0.001.")
@@ -132,7 +134,7 @@ def _axis(values: Any) -> Axis:
     distinct = {}
     for value in map(_plain, values):
         distinct[compact_json(value)] = value
-        check_size(len(distinct))
+        _check_size(len(distinct))
     if not distinct:
         raise InputError("it has no values. For an empty list as the value, write [].")
     return list(distinct.values())
@@ -179,13 +181,14 @@ def _part(text: str) -> Axis:
     if log:
         if step < 2 or step != int(step):
             raise InputError(f"the last part of {text} is how many values to take: 2 or more.")
-        check_size(int(step))
+        _check_size(int(step))
         spaced = np.geomspace(float(low), float(high), int(step)).tolist()
         values = [round(each) if kind is int else float(f"{each:.6g}") for each in spaced]
     else:
-        if (step := step if match[4] else Decimal(1)) <= 0:
-            raise InputError(f"the step of {text} must be above 0.")
-        check_size(count := int((high - low) / step) + 1)
+        step = step if match[4] else Decimal(1)
+        if not 0 < step <= high - low:
+            raise InputError(f"the last part of {text} is the step: above 0, and at most {high - low}.")
+        _check_size(count := int((high - low) / step) + 1)
         values = [kind(low + place * step) for place in range(count)]
     return [_span(each, unit) for each in values] if unit else values
 
@@ -197,6 +200,10 @@ def _value(text: str) -> Any:
         return _span(int(span[1]), span[2])
     if (word := text.lower()) in (words := {"none": None, "true": True, "false": False}):
         return words[word]
+    if re.fullmatch(r"0\d+", text):
+        raise InputError(
+            f"{text} is not a number. Commas part values: write 0.001 and 10000, not 0,001 and 10,000."
+        )
     if re.fullmatch(_NUMBER, text):
         return float(text) if re.search("[.eE]", text) else int(text)
     try:

@@ -3,17 +3,20 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import NamedTuple
 
 from whybt.engine.history import Progress
 from whybt.errors import InputError
 from whybt.market.times import Period
 from whybt.research.sweeps.fitting import forget_table
+from whybt.research.sweeps.own_code import model_texts
 from whybt.research.sweeps.runner import Runner
 from whybt.research.sweeps.search import Search
-from whybt.research.sweeps.space import Point, Space, check_size, corners, grid
+from whybt.research.sweeps.sources import Sources
+from whybt.research.sweeps.space import Point, Space, corners, grid
 from whybt.research.sweeps.store import Folder, Measure, Store, Terms, Trial, writing
-from whybt.research.sweeps.survey import Row, Survey, common_terms, described
+from whybt.research.sweeps.survey import Row, Survey, common_terms, described, one_of_each_family
 from whybt.research.sweeps.trials import goal_of, trials_in
 from whybt.research.sweeps.workers import Workers
 
@@ -45,24 +48,30 @@ class Study:
         try:
             surveyed = self._surveyed(progress)
             valid = [each for each in surveyed if isinstance(each, Row)]
+            self.survey.refuse_mistakes(valid, [each for each in surveyed if isinstance(each, Trial)])
             terms, latest = common_terms(valid, list(self.space), self.measure)
-            with closing(hire(valid)) as workers, writing(self.folder) as store:
+            kinds = one_of_each_family(valid)
+            with closing(hire(kinds)) as workers, writing(self.folder) as store:
                 self.survey.sources.admit(store)
                 terms = self._settle(store, terms, latest)
-                runner = Runner(store, terms, workers, self.survey.provider, progress)
-                again = self._run(_Register(store, runner), surveyed)
-                return Work(len(runner.results), again, runner.fitted)
+                runner = Runner(store, terms, workers, self.survey.sources.provider, progress)
+                register, again = _Register(store, runner, self.survey.sources), self._stale(store, kinds)
+                register.run(again if self.search else [*again, *surveyed])
+                if self.search:
+                    self._search(self.search, register)
+                return Work(len(runner.results), len(again), runner.fitted)
         finally:
             forget_table()
 
+    @property
+    def _with_symbols(self) -> Space:
+        return {_SYMBOL: list(self.survey.sources.configs)} | self.space
+
     def _surveyed(self, progress: Progress) -> list[Row | Trial]:
-        symbols, rows = list(self.survey.sources.configs), list[Row | Trial]()
-        points = (corners if self.search else grid)({_SYMBOL: symbols} | self.space)
-        check_size(self.search.trials if self.search else 0)
+        points, rows = (corners if self.search else grid)(self._with_symbols), list[Row | Trial]()
         for point in points:
             rows.append(self._row(point))
             progress("Checking", len(rows), len(points))
-        self.survey.refuse_mistakes(rows)
         return rows
 
     def _row(self, point: Point) -> Row | Trial:
@@ -71,7 +80,7 @@ class Study:
     def _settle(self, store: Store, asked: Terms, latest: Row | None) -> Terms:
         """The terms that suit the earlier rows too. If they are new, those rows are scored again."""
         kept = store.terms() or asked
-        if self.measure == "trials" != kept.measure:
+        if (self.measure, kept.measure) == ("trials", "account"):
             raise InputError(
                 f"The sweep in {self.folder} measures accounts. Leave --measure out, or use another --out."
             )
@@ -85,53 +94,50 @@ class Study:
         store.note("by", self.by)
         return terms
 
-    def _run(self, register: "_Register", surveyed: list[Row | Trial]) -> int:
-        """Gives the number of earlier rows that had to be scored again."""
-        earlier = trials_in(register.store, self.folder)
-        stale = [each for each in earlier.trials if each.status == "stale"]
-        bases = {symbol: earlier.base(symbol) for symbol in {each.symbol for each in stale}}
-        histories = {name: register.store.history(name) for name in {each.history for each in stale}}
-        again = [
-            self.survey.again(each, bases[each.symbol], history)
-            for each in stale
-            if (history := histories[each.history])
-        ]
-        self.survey.sources.admit(register.store)
-        if not self.search:
-            register.run([*again, *surveyed])
-            return len(again)
-        register.run(again)
+    def _stale(self, store: Store, asked: Sequence[Row]) -> list[Row]:
+        """The earlier rows that were scored on other terms."""
+        earlier = trials_in(store, self.folder)
+        base_of, history_of = cache(earlier.base), cache(store.history)
+        configs = [self.survey.sources.base, *(each.plan.config for each in asked)]
+        named = {text for each in configs for text in model_texts(each)}
+        rows = (
+            self.survey.again(each, base_of(each.symbol), history, named)
+            for each in earlier.trials
+            if each.status == "stale" and (history := history_of(each.history))
+        )
+        return list(filter(None, rows))
 
+    def _search(self, search: Search, register: "_Register") -> None:
         def evaluate(points: Sequence[Point]) -> list[float | None]:
-            rows = list(map(self._row, points))
-            self.survey.sources.admit(register.store)
-            return [
-                goal_of(each, self.by) if each.result else None for each in register.run(rows, expected=True)
-            ]
+            trials = register.run(list(map(self._row, points)), expected=True)
+            return [goal_of(each, self.by) if each.result else None for each in trials]
 
-        register.runner.expect(self.search.trials)
-        self.search.run({_SYMBOL: list(self.survey.sources.configs)} | self.space, evaluate)
-        return len(again)
+        register.runner.expect(search.trials)
+        search.run(self._with_symbols, evaluate)
 
 
 class _Register:
     """Gives each distinct trial its number. Rows that a killed command never began are dropped."""
 
-    def __init__(self, store: Store, runner: Runner) -> None:
-        self.store, self.runner, stored = store, runner, store.trials()
+    def __init__(self, store: Store, runner: Runner, sources: Sources) -> None:
+        self._store, self.runner, self._sources, stored = store, runner, sources, store.trials()
         store.forget(each for each in stored if each.status == "pending")
         self._known = {each.identity: each for each in stored if each.status != "pending"}
         self._taken, self._next = {each.row for each in self._known.values()}, 1
 
     def run(self, rows: Sequence[Row | Trial], *, expected: bool = False) -> list[Trial]:
-        """What failed in an earlier command is tried once more, as the cause may be gone."""
+        """What failed in an earlier command is tried once more, as the cause may be gone.
+
+        Rows that are `expected` were counted in the progress already.
+        """
+        self._sources.admit(self._store)
         due, trials = dict[str, Row](), [each.trial if isinstance(each, Row) else each for each in rows]
         for row, trial in zip(rows, trials, strict=True):
             known = self._known.get(trial.identity) or self._enter(trial)
             if isinstance(row, Row) and known.status != "done" and known.identity not in self.runner.results:
                 due[known.identity] = replace(row, trial=known)
-        self.store.commit()
-        self.runner.expect(len(due) - len(rows) * expected)
+        self._store.commit()
+        self.runner.expect(len(due) - len(rows) if expected else len(due))
         self.runner.run(list(due.values()))
         return [self.runner.results.get(each.identity) or self._known[each.identity] for each in trials]
 
@@ -141,5 +147,5 @@ class _Register:
             self._next += 1
         self._taken.add(self._next)
         self._known[trial.identity] = trial = replace(trial, row=self._next)
-        self.store.keep([trial])
+        self._store.keep([trial])
         return trial

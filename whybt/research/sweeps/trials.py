@@ -79,9 +79,9 @@ class Trials:
 
     def config(self, row: int) -> Config:
         """The config whose backtest on `history(row)` gives the row's figures."""
-        trial, outside = self.trial(row), self.history(row).candles.outside
-        config = load_config(self.base(trial.symbol), trial.settings, period_settings(self.terms.period))
-        return with_tables(config, outside.tables if outside else [])
+        trial = self.trial(row)
+        tables, dates = tables_in(self.history(row)), {"data": dates_of(self.terms.period)}
+        return with_tables(load_config(self.base(trial.symbol), trial.settings, dates), tables)
 
     def base(self, symbol: str) -> Config:
         """A symbol's config before any setting is varied."""
@@ -116,13 +116,17 @@ def goal_of(trial: Trial, by: str) -> float:
     return _result(trial)["figures"][by] or 0.0
 
 
-def period_settings(period: Period) -> dict[str, str]:
+def dates_of(period: Period) -> dict[str, str]:
     """Days where they say it exactly, and otherwise instants."""
     start, end = iso(period.start), iso(period.end - 1)
     return {
-        "data.start": start if period.start % DAY else start[:10],
-        "data.end": end if period.end % DAY else end[:10],
+        "start": start if period.start % DAY else start[:10],
+        "end": end if period.end % DAY else end[:10],
     }
+
+
+def tables_in(history: History) -> list[str]:
+    return history.candles.outside.tables if history.candles.outside else []
 
 
 def with_tables(config: Config, names: list[str]) -> Config:
