@@ -70,6 +70,14 @@ def test_it_can_be_the_graph_of_another_providers_filter(provider, tmp_path):
     assert_verifies(run)
 
 
+def test_a_lagged_models_values_by_lag_are_exact_and_add_up_to_the_trades():
+    run = whybt.backtest(data=MARKET, overrides=SMALL | {"model.provider": "dynotears", "filter.edges": []})
+    trade, lags = run.explain(1), run.lags(1).shap()
+    assert lags.sum().to_dict() == pytest.approx(trade.entry["shap"]["values"], abs=1e-12)
+    used = {f"{name}@{lag}" for name in lags for lag in range(3) if lags[name].iloc[lag]}
+    assert used == set(run.graph(trade.entry["decided_at"]).query("target == 'target'").source)
+
+
 def lagged_market(lag):
     """Each move takes back half of the one `lag` candles before the deciding candle."""
     candles, moves = random_candles(0, count=1500), np.random.default_rng(1).normal(0, 0.01, 1500)

@@ -11,6 +11,9 @@ from whybt.engine.history import History
 from whybt.engine.plan import Plan
 from whybt.research.walks import Walk
 from whybt.signals import notears
+from whybt.signals.causal_filter import CausalFilter
+from whybt.signals.gate import CHOICE, STABILITY, Gate
+from whybt.signals.selection import MonthTrial, chosen
 from whybt.signals.stability import Bootstrap
 
 CANDLES = random_candles(seed=5, count=1300, reversal=0.4)
@@ -62,9 +65,20 @@ def test_a_filter_can_require_it_and_trades_show_it(tmp_path, cli):
     assert run.decisions().filter_open.tolist() == walk.filter_open(plan_of(**strict["filter"])).tolist()
     trade = run.explain(1)
     assert trade.edges().set_index("source").stability["Volume_rel"] == max(shares)
-    assert f"that is kept in {max(shares):.0%} of bootstrap refits" in " ".join(str(trade).split())
+    assert f"that is kept in at least {max(shares):.0%} of bootstrap refits" in " ".join(str(trade).split())
     assert "(kept in 100%)" in cli("graph", tmp_path, "--at", "2021-05").out
     assert_verifies(run, refit=True)
+    level = run.explain(at=run.months().month[np.argmin(shares)]).entry["what_if"]["rule_level"]
+    assert level["weights"]["Volume_rel"] != 0
+    assert (level["min_stability"], level["stability"]) == (max(shares), {"Volume_rel": min(shares)})
+
+
+@pytest.mark.parametrize(("least", "words"), [(0.0, "It existed in 3,"), (0.8, "It was stable in 3,")])
+def test_a_choice_says_which_months_it_counted(least, words):
+    settings = CausalFilter(edges="auto", select_after=2, min_stability=least)
+    trials = [MonthTrial(0, gain, ["Open"] * (gain > 0)) for gain in (0.1, 0.2, 0.3, -0.1)]
+    facts = {CHOICE: chosen(settings, 0, trials), STABILITY: {"Open": 0.9}}
+    assert words in Gate(settings, {"Open": 0.2}, facts).describe()
 
 
 def test_a_users_causal_provider_must_be_able_to_refit():

@@ -1,24 +1,16 @@
-"""SHAP values by feature and lag. They cost far more than those by feature, so they are computed on demand."""
+"""SHAP values by feature and lag. They can cost far more than those by feature, so they come on demand."""
 
 from typing import Any
 
 from whybt.explainers.moment import Moment
 from whybt.signals.fitted import filled
-from whybt.signals.shapley import roughly_sampled
 
 
 def explain_lags(moment: Moment) -> dict[str, Any]:
     """Each value of the model's window is a player. Each list starts with lag 0, the deciding candle."""
     fitted, count = moment.model, len(moment.features)
-    model, one, background = (
-        fitted.model,
-        *(filled(each, fitted.fill) for each in (moment.input, moment.background())),
-    )
-    found = roughly_sampled(
-        lambda cells: model.score(cells.reshape(-1, *one.shape)),
-        lambda cells: model.rough_score(cells.reshape(-1, *one.shape)),
-        one.ravel(),
-        model.comparable(background, one).reshape(-1, one.size),
+    found = fitted.model.attribute_lags(
+        filled(moment.input, fitted.fill), lambda: filled(moment.background(), fitted.fill)
     )
 
     def by_feature(cells: Any) -> dict[str, list[float]]:

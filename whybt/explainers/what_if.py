@@ -56,11 +56,7 @@ def explain_what_if(moment: Moment, search_range: float, guarded: bool) -> dict[
         "signal_decided": moment.reason in SIGNAL_REASONS,
     }
     if moment.reason == "filter_closed":
-        weights, causal_filter = moment.edges, moment.causal_filter
-        explanation["rule_level"] = {
-            "edge_threshold": causal_filter.settings.edge_threshold,
-            "weights": {source: weights[source] for source in causal_filter.sources},
-        }
+        explanation["rule_level"] = moment.causal_filter.level()
     elif moment.level is not None:
         explanation["rule_level"] = {"close" if moment.reason in STOPS else "account_value": moment.level}
     return explanation

@@ -38,6 +38,11 @@ class LaggedModel(Model):
             found, values=found.values.reshape(one.shape).sum(axis=0), typical=found.typical[: one.shape[1]]
         )
 
+    def attribute_lags(self, one: Floats, background: Background) -> Attribution:
+        found = self.linear.attribute(_as_rows(one[None])[0], background)
+        values, usual = (each.reshape(one.shape)[::-1].ravel() for each in (found.values, found.typical))
+        return replace(found, values=values, typical=usual)
+
     def attribute_all(self, inputs: Floats, background: Background) -> dict[str, Floats]:
         terms = self.linear.attribute_all(_as_rows(inputs), background)["score"]
         return {"score": terms.reshape(inputs.shape).sum(axis=1)}

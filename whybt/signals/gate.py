@@ -49,15 +49,27 @@ class Gate:
     def is_open(self) -> bool:
         return self._in_force.is_open(dict.fromkeys(self.weights, 0.0) | self.counted)
 
+    def level(self) -> dict[str, Any]:
+        """What the filter asks of its edges, and what they have."""
+        level = {
+            "edge_threshold": self.settings.edge_threshold,
+            "weights": {source: self.weights[source] for source in self.sources},
+        }
+        if not self.settings.min_stability:
+            return level
+        shares = {source: self.stability.get(source) for source in self.sources}
+        return level | {"min_stability": self.settings.min_stability, "stability": shares}
+
     def describe(self) -> str:
         """The filter's state and what set it."""
-        settings, reason = self._in_force, self.choice and describe_choice(self.choice)
+        settings = self._in_force
+        reason = self.choice and _reason(self.choice, "was stable" if settings.min_stability else "existed")
         if not settings.edges:
             return reason or "This run has no causal filter."
         wanted = (" and " if settings.match == "all" else " or ").join(settings.edges)
         wanted += f" above {settings.edge_threshold:g} in size" * bool(settings.edge_threshold)
         if settings.min_stability:
-            wanted += f" that is kept in {100 * settings.min_stability:g}% of bootstrap refits"
+            wanted += f" that is kept in at least {100 * settings.min_stability:g}% of bootstrap refits"
         found = ", ".join(
             f"{name}={self.weights[name]:.3g}{kept(self.stability.get(name))}" for name in self.sources
         )
@@ -79,11 +91,12 @@ def kept(stability: float | None) -> str:
     return "" if stability is None else f" (kept in {100 * stability:.3g}%)"
 
 
-def describe_choice(choice: Mapping[str, Any]) -> str:
+def _reason(choice: Mapping[str, Any], counted: str) -> str:
+    """`counted` says what made a month one of an edge's."""
     day, months = choice["chosen_at"][:10], choice["months"]
     if choice["edge"]:
         return (
-            f"{choice['edge']} was chosen on {day} from the trials of {months} earlier months. It existed in "
+            f"{choice['edge']} was chosen on {day} from the trials of {months} earlier months. It {counted} in "
             f"{choice['active_months']}, of which {choice['win_rate']:.0%} won, the highest share among the edges "
             f"that qualified. Their mean was {choice['mean_return']:+.2%}, against {choice['mean_of_all']:+.2%} "
             "for all."
@@ -92,7 +105,7 @@ def describe_choice(choice: Mapping[str, Any]) -> str:
         why = f"the trials of earlier months numbered {months}, and a choice needs {choice['months_needed']}"
     else:
         why = (
-            f"none existed in {choice['months_needed']} of the {months} earlier months with a mean trial above "
-            f"that of all, {choice['mean_of_all']:+.2%}"
+            f"none {counted} in at least {choice['months_needed']} of the {months} earlier months with a mean "
+            f"trial above that of all, {choice['mean_of_all']:+.2%}"
         )
     return f"No edge was chosen on {day}, so nothing is filtered: {why}."

@@ -39,6 +39,15 @@ class Model(ABC):
         """The SHAP values of one input. `background()` gives a sample of the training inputs."""
         return roughly_sampled(self.score, self.rough_score, one, self.comparable(background(), one))
 
+    def attribute_lags(self, one: Floats, background: Background) -> Attribution:
+        """With each value of the window as a player, in the order of `one.ravel()`."""
+        return roughly_sampled(
+            lambda cells: self.score(cells.reshape(-1, *one.shape)),
+            lambda cells: self.rough_score(cells.reshape(-1, *one.shape)),
+            one.ravel(),
+            self.comparable(background(), one).reshape(-1, one.size),
+        )
+
     def rough_score(self, inputs: Floats) -> Floats:
         """`score`, which may round more if that is quicker. It is only averaged, and decides no trade."""
         return self.score(inputs)
