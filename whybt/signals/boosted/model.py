@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from whybt.arrays import Floats, Ints
 from whybt.signals.boosted.forest import CLASSES, Forest
@@ -23,11 +24,6 @@ def labels(returns: Floats, flat_return: float) -> Ints:
     return FLAT + (returns > flat_return).astype(np.int64) - (returns < -flat_return)
 
 
-def probabilities(margins: Floats) -> Floats:
-    odds = np.exp(margins - margins.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
-
-
 @dataclass(frozen=True, eq=False)
 class BoostedModel(Model):
     """Its score is the Uptrend margin less the Downtrend margin: the log-odds of the one against the other."""
@@ -43,7 +39,7 @@ class BoostedModel(Model):
 
     def attribute(self, one: Floats, background: Background) -> Attribution:
         values, base = self._shap.values(one[None])[:, 0], self._shap.base_values
-        chances = probabilities(self.forest.margins(one[None])[0]).tolist()
+        chances = softmax(self.forest.margins(one[None])[0]).tolist()
         return Attribution(
             "TreeSHAP, exact",
             float(base[UP] - base[DOWN]),

@@ -6,10 +6,11 @@ from itertools import pairwise, product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.special import softmax
 
 from whybt.arrays import Floats, Ints
 from whybt.signals.boosted.forest import CLASSES, single
-from whybt.signals.boosted.model import labels, probabilities
+from whybt.signals.boosted.model import labels
 from whybt.signals.boosted.settings import BoostedSettings
 
 if TYPE_CHECKING:
@@ -58,8 +59,6 @@ def boost(inputs: Floats, returns: Floats, chosen: Mapping[str, Any], settings: 
     rows = _matrix(inputs, labels(returns, flat_return(returns, settings)))
     # xgboost.train would add callbacks and a copy of the model, which cost as much as a small fit.
     booster = xgboost.Booster(parameters(chosen, settings), [rows])
-    # Each round would compare the features' names again, at a twentieth of its cost. These have none.
-    vars(booster)["_assign_dmatrix_features"] = lambda _: None
     for done in range(chosen["rounds"]):
         booster.update(rows, done)
     return booster
@@ -82,7 +81,7 @@ def tune(inputs: Floats, returns: Floats, window: int, settings: BoostedSettings
             booster = boost(narrow[fitted], returns[fitted], longest, settings)
             for rounds in settings.rounds:
                 margins = booster.predict(held_out, output_margin=True, iteration_range=(0, rounds))
-                loss = -np.log(probabilities(margins.astype(float))[np.arange(len(truth)), truth]).sum()
+                loss = -np.log(softmax(margins.astype(float), axis=1)[np.arange(len(truth)), truth]).sum()
                 losses[rounds, depth, weight] = losses.get((rounds, depth, weight), 0.0) + float(loss)
     # A tie goes to the smaller model.
     best = min(sorted(losses), key=losses.__getitem__)
