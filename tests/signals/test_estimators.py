@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -171,6 +173,17 @@ def test_a_paper_run_does_not_resume_with_another_estimator(tmp_path):
     assert rehearse(1).diff(rehearse(1))["same"]
     with pytest.raises(whybt.InputError, match="cannot resume with other settings"):
         rehearse(2)
+
+
+def test_storing_an_estimator_loads_neither_torch_nor_dask():
+    code = (
+        "import sys; from sklearn.linear_model import Ridge;"
+        "from whybt.signals.estimators.model import EstimatorModel;"
+        "EstimatorModel.from_state(EstimatorModel(Ridge(), [0], [1]).state());"
+        "assert not {'torch', 'dask'} & set(sys.modules);"
+        "assert None not in [each for name, each in sys.modules.items() if name.startswith('sklearn')]"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_mistakes_are_named(trained):

@@ -1,8 +1,9 @@
 """A fitted scikit-learn estimator: its scores, its SHAP values and its stored form."""
 
+import sys
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from zipfile import ZIP_DEFLATED
 
@@ -107,10 +108,9 @@ class EstimatorModel(Model):
     @cached_property
     def _state(self) -> State:
         """Made once: skops gives other bytes each time, and a trained estimator should be stored once."""
-        import skops.io
-
+        skops = _skops()
         try:
-            stored = skops.io.dumps(self.estimator, compression=ZIP_DEFLATED)
+            stored = skops.dumps(self.estimator, compression=ZIP_DEFLATED)
         except Exception:  # skops refuses in many ways. Such an estimator is fitted again when it is needed.
             return {}
         return {
@@ -122,16 +122,14 @@ class EstimatorModel(Model):
 
     @classmethod
     def from_state(cls, state: State, *, trusted: bool = False) -> "EstimatorModel":
-        import skops.io
-
         if not state:
             raise NeedsCodeError("The estimator could not be stored.")
         stored = b64decode(state["skops"])
-        unknown = skops.io.get_untrusted_types(data=stored)
+        unknown = _skops().get_untrusted_types(data=stored)
         if not trusted and (foreign := set(unknown) - _PLAIN_TYPES):
             raise NeedsCodeError(f"The estimator uses {min(foreign)}.")
         try:
-            estimator = skops.io.loads(stored, trusted=unknown)
+            estimator = _skops().loads(stored, trusted=unknown)
         except (AttributeError, ImportError) as error:
             raise NeedsCodeError(f"The estimator uses code that cannot be imported ({error}).") from None
         return cls(estimator, np.array(state["mean"]), np.array(state["scale"]))
@@ -175,3 +173,17 @@ class EstimatorModel(Model):
 
         known = shap.TreeExplainer.supports_model_with_masker(self._last_step, None)
         return shap.TreeExplainer(self._last_step) if known else None
+
+
+@cache
+def _skops() -> Any:
+    """Its import walks all of scikit-learn. Two packages there would load torch and Dask, which takes 2 s."""
+    skipped = {f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask")} - set(sys.modules)
+    # None makes an import fail, and the walk passes over such a package.
+    sys.modules.update(dict.fromkeys(skipped))  # type: ignore[arg-type]
+    try:
+        import skops.io
+    finally:
+        for name in skipped:
+            del sys.modules[name]
+    return skops.io
