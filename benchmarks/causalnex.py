@@ -11,7 +11,7 @@ from whybt.arrays import Floats
 from whybt.engine.plan import Plan
 from whybt.market.files import read_candles
 from whybt.market.times import parse_period
-from whybt.signals import causalnex, notears
+from whybt.signals import causalnex, linear, notears
 from whybt.signals.lasso import damped, solve_lasso
 from whybt.signals.linear import standardise
 
@@ -56,7 +56,7 @@ def compare(file: str) -> None:
 
 def _whole_graph(names, rows, labels, alpha) -> Floats:
     notears.solve(names, rows, labels, [alpha])
-    return notears.feature_graph(rows, alpha)
+    return linear.feature_graph(rows, alpha)
 
 
 def _order(graph: Floats) -> list[int]:

@@ -12,11 +12,11 @@ import whybt
 from benchmarks.timing import report, timed
 from whybt.engine.journal import Explanations, trained_on
 from whybt.explainers.counterfactuals.answers import Limits, reversal_problem
-from whybt.explainers.counterfactuals.descent import descend
 from whybt.explainers.counterfactuals.scene import Scene
 from whybt.explainers.counterfactuals.search import nearest
 from whybt.explainers.hooks import Case
 from whybt.ledger.records import Decision, StoredModel
+from whybt.research.forecasting.descent import descend
 
 
 def compare(file):

@@ -154,7 +154,7 @@ def test_a_feature_that_the_model_has_does_not_mean_its_counterpart():
     ("overrides", "message"),
     [
         (["filter.edges=Open@1"], "has only Open. Lags are set by model.lags"),
-        (["filter.edges=Open@3", "model.provider=dynotears"], "has only Open@0, Open@1, Open@2"),
+        (["filter.edges=Open@3", "model.provider=dynotears"], "has only Open_rel@0, Open_rel@1, Open_rel@2"),
         (["filter.graph.provider=buy_and_hold"], "the models of buy_and_hold have no edges"),
         (["filter.graph.provider=dynotears", "filter.graph.lag=1"], "Did you mean 'lags'"),
         (["model.provider=dynotears", "model.features=all", "model.lags=9"], "the limit is 1,000"),

@@ -11,8 +11,8 @@ from sklearn.linear_model import Lasso
 from tests.markets import feature_rows, random_candles
 from whybt.market.times import parse_period
 from whybt.signals.catalogue import OPEN_FILTER_FEATURES as FEATURES
-from whybt.signals.linear import standardise
-from whybt.signals.notears import feature_graph, solve
+from whybt.signals.linear import feature_graph, standardise
+from whybt.signals.notears import solve
 
 ALPHAS = np.geomspace(0.1, 0.0001, 50)
 

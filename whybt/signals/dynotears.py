@@ -33,10 +33,9 @@ class LaggedModel(Model):
 
     def attribute(self, one: Floats, background: Background) -> Attribution:
         """Exact. A feature's value is the sum over its lags."""
-        found = self.linear.attribute(_as_rows(one[None])[0], background)
-        return replace(
-            found, values=found.values.reshape(one.shape).sum(axis=0), typical=found.typical[: one.shape[1]]
-        )
+        found = self.attribute_lags(one, background)
+        values, usual = (each.reshape(one.shape) for each in (found.values, found.typical))
+        return replace(found, values=values.sum(axis=0), typical=usual[-1])
 
     def attribute_lags(self, one: Floats, background: Background) -> Attribution:
         found = self.linear.attribute(_as_rows(one[None])[0], background)

@@ -16,13 +16,11 @@ from whybt.arrays import Bools, Floats
 from whybt.errors import InputError
 from whybt.signals.dag import penalty_of
 from whybt.signals.features import FeatureSpec
-from whybt.signals.linear import LinearModel, feature_graph, standardise
+from whybt.signals.linear import LinearModel, standardise
 from whybt.signals.logistic import logistic_path
 from whybt.signals.provider import Model, Provider
 from whybt.signals.search import AlphaSearch
 from whybt.signals.training import Examples, Training
-
-__all__ = ["Notears", "NotearsLinear", "Solver", "feature_graph", "solve"]
 
 # Takes the features' names, their rows, the labels and some alphas. Gives a model for each alpha.
 Solver = Callable[[tuple[str, ...], Floats, Bools, Sequence[float]], list[LinearModel]]

@@ -1,7 +1,7 @@
 """The providers of one strategy, which are fitted together: the signal, the filter's graph, the volatility."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -75,11 +75,7 @@ class Panel:
         return self.graph or self.signal
 
     def fit(self, training: Training, bootstrap: Bootstrap | None = None) -> Models:
-        models = Models(
-            **{role: training.fit(each) for role in _ROLES if (each := getattr(self, role))}, facts={}
-        )
-        if not bootstrap:
-            return models
-        return replace(
-            models, facts={STABILITY: training.stability(self.causal, models.causal.model, bootstrap)}
-        )
+        fitted = {role: training.fit(each) for role in _ROLES if (each := getattr(self, role))}
+        causal = fitted.get("graph", fitted["signal"]).model
+        facts = {STABILITY: training.stability(self.causal, causal, bootstrap)} if bootstrap else {}
+        return Models(**fitted, facts=facts)

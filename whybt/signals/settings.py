@@ -1,6 +1,7 @@
 """The [model] section. Its `provider` decides which other settings it has."""
 
 from collections.abc import Mapping
+from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -129,6 +130,9 @@ class MlpSettings(CausalSettings):
 class DynotearsSettings(CausalSettings):
     """The model that gives the signal: a linear graph with edges from earlier candles too, as in DYNOTEARS."""
 
+    features: FeatureNames = ("stationary",)
+    """The model's inputs. Among price levels, Open would repeat the Close of the candle before."""
+
     lags: int = Field(default=2, ge=1, le=24)
     """How many candles before the deciding one it reads."""
 
@@ -197,9 +201,10 @@ class ObjectSettings(ProviderSettings):
 
 def made_with(maker: Any, options: Mapping[str, Any], name: str) -> Any:
     """Call a class or a factory. An object that is made already stands for itself."""
-    if not (isinstance(maker, type) or hasattr(maker, "__code__") or options):
+    if not (isinstance(maker, type | partial) or hasattr(maker, "__code__") or options):
         return maker
     try:
         return maker(**options)
-    except TypeError as error:
-        raise InputError(f"Cannot make {name} with the options {dict(options)}: {error}.") from error
+    except Exception as error:  # The user's code may raise anything.
+        cause = str(error).rstrip(".")
+        raise InputError(f"Cannot make {name} with the options {dict(options)}: {cause}.") from error

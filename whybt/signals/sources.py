@@ -1,14 +1,18 @@
 """What computes features: in bulk for a table, and for candles that could follow a history."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from whybt.arrays import Floats
 from whybt.market.candles import FIELDS, Candles
+
+# The candle's fields, as features.
+SERIES = tuple(map(str.capitalize, FIELDS))
 
 # Takes a history that covers the warm-up, and candles that could each be the next one. Gives a column for
 # each output, with the value that each of those candles would have.
@@ -32,13 +36,11 @@ class Source(Protocol):
         """It may keep state between calls, whose histories are all beginnings of one series."""
 
 
-class Prices:
-    """The candle's own fields."""
+class _Given(ABC):
+    """Values that come with each candle, and need no history."""
 
-    outputs: tuple[str | None, ...] = tuple(map(str.capitalize, FIELDS))
-
-    def columns(self, candles: Candles) -> Sequence[Floats]:
-        return [getattr(candles, name) for name in FIELDS]
+    @abstractmethod
+    def columns(self, candles: Candles) -> Sequence[Floats]: ...
 
     def warm_up(self, columns: Sequence[Floats]) -> int:
         return 0
@@ -47,20 +49,23 @@ class Prices:
         return lambda history, alternatives: self.columns(alternatives)
 
 
+class Prices(_Given):
+    """The candle's own fields."""
+
+    outputs = SERIES
+
+    def columns(self, candles: Candles) -> Sequence[Floats]:
+        return [getattr(candles, name) for name in FIELDS]
+
+
 @dataclass(frozen=True)
-class OutsideColumn:
+class OutsideColumn(_Given):
     """A column of an outside table. Candles without it have it missing."""
 
     outputs: tuple[str]
 
     def columns(self, candles: Candles) -> Sequence[Floats]:
         return [candles.outside.column(*self.outputs) if candles.outside else np.full(len(candles), np.nan)]
-
-    def warm_up(self, columns: Sequence[Floats]) -> int:
-        return 0
-
-    def peeker(self) -> Peek:
-        return lambda history, alternatives: self.columns(alternatives)
 
 
 @dataclass(frozen=True)
@@ -93,31 +98,40 @@ class Trailing:
         ]
 
 
+class Part(NamedTuple):
+    """One output of a source, on the same candle (`lag` 0) or on the one before (1)."""
+
+    source: Source
+    output: int = 0
+    lag: int = 0
+
+
 @dataclass(frozen=True)
 class Derived:
-    """A formula over other sources' first outputs, each taken on the same candle (0) or on the one before (1)."""
+    """A formula over other sources' outputs."""
 
     outputs: tuple[str]
-    parts: Sequence[tuple[Source, int]]
+    parts: Sequence[Part]
     formula: Callable[..., Floats]
 
     def columns(self, candles: Candles) -> Sequence[Floats]:
         shifted = (
-            np.append([np.nan] * lag, part.columns(candles)[0])[: len(candles)] for part, lag in self.parts
+            np.append([np.nan] * lag, source.columns(candles)[output])[: len(candles)]
+            for source, output, lag in self.parts
         )
         return [self.formula(*shifted)]
 
     def warm_up(self, columns: Sequence[Floats]) -> int:
-        return max(part.warm_up(columns) + lag for part, lag in self.parts)
+        return max(part.source.warm_up(columns) + part.lag for part in self.parts)
 
     def peeker(self) -> Peek:
-        peeks = [(part.peeker(), lag) for part, lag in self.parts]
+        peeks = [(source.peeker(), output, lag) for source, output, lag in self.parts]
 
         def peek(history: Candles, alternatives: Candles) -> Sequence[Floats]:
             parts = (
-                each(history[:-1], history[-1:]) if lag else each(history, alternatives)
-                for each, lag in peeks
+                (each(history[:-1], history[-1:]) if lag else each(history, alternatives))[output]
+                for each, output, lag in peeks
             )
-            return [self.formula(*(columns[0] for columns in parts))]
+            return [self.formula(*parts)]
 
         return peek

@@ -20,7 +20,7 @@ _RESTORERS = {
     "combined": "combined:Combination.from_state",
     "sklearn": "estimators.model:EstimatorModel.from_state",
     "neural": "neural.stored:restore",
-    "baseline": "baselines.stored:restore",
+    "baseline": "baselines.providers:restore",
     "xgboost": "boosted.model:BoostedModel.from_state",
 }
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from whybt.arrays import Floats
+from whybt.signals.baselines.estimation import log_returns
 from whybt.signals.provider import Model, Provider
 from whybt.signals.stored import State
 from whybt.signals.training import Training
@@ -11,8 +12,7 @@ from whybt.signals.training import Training
 class Deviation(Model):
     def score(self, inputs: Floats) -> Floats:
         """The sample deviation of one candle's log return."""
-        returns = np.ascontiguousarray(np.diff(np.log(inputs[:, :, 0]), axis=1))
-        return np.asarray(returns.std(axis=1, ddof=1))
+        return np.asarray(log_returns(inputs[..., 0]).std(axis=1, ddof=1))
 
     def state(self) -> State:
         return {"kind": "realised_volatility"}

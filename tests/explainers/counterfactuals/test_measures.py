@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from tests.explainers.counterfactuals.test_search import posed
-from whybt.explainers.counterfactuals import bands, baselines, metrics
+from whybt.explainers.counterfactuals import bands
 from whybt.explainers.counterfactuals.problem import Found
+from whybt.research.forecasting import baselines, metrics
 
 INF = np.inf
 CLOSES = np.array([90.0, 110.0, 90.0, 110.0])

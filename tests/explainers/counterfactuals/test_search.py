@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.optimize import LinearConstraint, linprog, minimize
 
 from tests.markets import random_candles
-from whybt.explainers.counterfactuals.descent import descend
 from whybt.explainers.counterfactuals.possible import CLOSE, HIGH, LOW, OPEN, is_possible, possible
 from whybt.explainers.counterfactuals.problem import Problem, Subject, window_ranges
 from whybt.explainers.counterfactuals.search import MINIMAL_SHARE, nearest
+from whybt.research.forecasting.descent import descend
 from whybt.research.forecasting.windows import ohlcv
 
 LENGTH = 4

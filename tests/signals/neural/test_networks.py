@@ -15,12 +15,13 @@ from whybt import InputError
 from whybt.jsontext import compact_json
 from whybt.research.forecasting.windows import Windows, ohlcv
 from whybt.signals.neural import fitting
-from whybt.signals.neural.design import SERIES, design_of
+from whybt.signals.neural.design import design_of
 from whybt.signals.neural.fitting import Pairs, build, fit_network, lesson_of_returns
 from whybt.signals.neural.models import NeuralForecaster
 from whybt.signals.neural.multistep import WaveNet
 from whybt.signals.neural.networks import Convolution
 from whybt.signals.remembered import afresh
+from whybt.signals.sources import SERIES
 from whybt.signals.stored import restore
 
 

@@ -13,7 +13,7 @@ from whybt.explainers.moment import Moment
 from whybt.market.candles import FIELDS
 from whybt.signals.fitted import filled
 from whybt.signals.forecasts import Differentiable, Forecaster
-from whybt.signals.neural.design import SERIES
+from whybt.signals.sources import SERIES
 
 # Histories are at least this long, so that bands and pictures have something to go by.
 _SHORTEST = 30

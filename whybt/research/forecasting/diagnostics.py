@@ -14,9 +14,9 @@ from whybt.research.forecasting.splits import Split
 from whybt.research.forecasting.windows import Windows
 from whybt.signals.baselines.estimation import log_returns
 from whybt.signals.baselines.providers import GARCH_LOOKBACK
-from whybt.signals.neural.design import SERIES
 from whybt.signals.neural.fitting import Trained
 from whybt.signals.neural.models import NeuralForecaster
+from whybt.signals.sources import SERIES
 
 _LAGS, _BACKGROUND = 30, 100
 

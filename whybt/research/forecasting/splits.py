@@ -11,9 +11,10 @@ from whybt.arrays import Floats
 from whybt.explainers.counterfactuals.possible import CLOSE
 from whybt.research.forecasting.windows import LOOKBACK, Windows
 from whybt.signals.baselines.estimation import Garch, fit_arima, fit_garch, log_returns
-from whybt.signals.neural.design import SERIES, design_of
+from whybt.signals.neural.design import design_of
 from whybt.signals.neural.fitting import Lesson, Pairs, Trained, fit_network, lesson_of_returns
 from whybt.signals.neural.scaling import Scaling
+from whybt.signals.sources import SERIES
 
 # The paper's min-max levels, or windows relative to their last close, as the providers that trade read them.
 Inputs = Literal["levels", "relative"]

@@ -9,12 +9,13 @@ import numpy as np
 
 from whybt.arrays import Floats, Ints
 from whybt.explainers import counterfactuals
-from whybt.explainers.counterfactuals import bands, baselines, metrics
-from whybt.explainers.counterfactuals.descent import descend
+from whybt.explainers.counterfactuals import bands
 from whybt.explainers.counterfactuals.possible import CLOSE
 from whybt.explainers.counterfactuals.problem import Found, Gradient, Problem, Subject
 from whybt.explainers.counterfactuals.search import nearest
+from whybt.research.forecasting import baselines, metrics
 from whybt.research.forecasting.coins import TEST, TRAIN, Coin
+from whybt.research.forecasting.descent import descend
 from whybt.research.forecasting.windows import Windows
 from whybt.signals.neural.predictor import Predictor
 from whybt.signals.remembered import code_version, digest, remembered

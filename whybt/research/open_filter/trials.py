@@ -19,8 +19,8 @@ from whybt.research.monthly import CLASSIFICATION, Month
 from whybt.research.open_filter import claims
 from whybt.research.walks import Walk
 from whybt.signals import causalnex
-from whybt.signals.linear import LinearModel
-from whybt.signals.notears import NotearsLinear, feature_graph
+from whybt.signals.linear import LinearModel, feature_graph
+from whybt.signals.notears import NotearsLinear
 from whybt.signals.remembered import code_version, remembered
 from whybt.signals.settings import NotearsSettings
 

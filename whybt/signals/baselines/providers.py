@@ -77,5 +77,11 @@ class GarchVolatility(Provider):
         return GarchDeviation(fit_garch(_log_returns(training)))
 
 
+def restore(state: State) -> Model:
+    if "garch" in state:
+        return GarchDeviation(Garch(**state["garch"]))
+    return LinearForecaster(Extrapolation(*(np.array(state[name], float) for name in Extrapolation._fields)))
+
+
 def _log_returns(training: Training) -> Floats:
     return np.log1p(training.both.returns[:, 0])

@@ -1,44 +1,21 @@
 """The Open-filter features as returns and ratios, which stay in their range when the price leaves its own."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from whybt.arrays import Floats, change
-from whybt.market.candles import Candles
+from whybt.arrays import change
 from whybt.signals.catalogue.feature import LEVELS, Feature, described
 from whybt.signals.catalogue.technical import VOLUME, Entry, open_filter_indicators
-from whybt.signals.sources import Derived, Past, Peek, Prices, Source, Trailing
+from whybt.signals.sources import SERIES, Derived, Part, Past, Prices, Trailing
 
 # One candle's return would repeat Open_rel, as a candle opens where the last one closed.
 _RETURN_OVER = 6
 _VOLUME_OVER = 20
 # These are nearly collinear too, so one group holds them.
 _DISTANCES = "Distance to averages"
-
-
-@dataclass(frozen=True)
-class _Output:
-    """One output of a source that has several."""
-
-    outputs: tuple[str]
-    source: Source
-
-    def columns(self, candles: Candles) -> Sequence[Floats]:
-        return self._own(self.source.columns(candles))
-
-    def warm_up(self, columns: Sequence[Floats]) -> int:
-        return self.source.warm_up(columns)
-
-    def peeker(self) -> Peek:
-        peek = self.source.peeker()
-        return lambda history, alternatives: self._own(peek(history, alternatives))
-
-    def _own(self, columns: Sequence[Floats]) -> Sequence[Floats]:
-        return [columns[self.source.outputs.index(*self.outputs)]]
 
 
 def _against_close(field: str, past: Past) -> Any:
@@ -67,30 +44,20 @@ def _balance(past: Past) -> Any:
     return _share_of_volume(sum(signed), past)
 
 
+def _trailing(plain: str, subcategory: str, about: str, window: int, formula: Callable[[Past], Any]) -> Entry:
+    return described(f"{plain}_rel", subcategory, about), Trailing((f"{plain}_rel",), window, formula)
+
+
 def _entries() -> Iterator[Entry]:
-    formulas: list[tuple[str, str, str, int, Callable[[Past], Any]]] = [
-        *(
-            (
-                name,
-                "Prices",
-                f"From the close to the candle's {name.lower()}, as a fraction",
-                1,
-                partial(_against_close, name.lower()),
-            )
-            for name in ("Open", "High", "Low")
-        ),
-        ("Close", "Prices", f"The return of the last {_RETURN_OVER} candles", _RETURN_OVER + 1, _return),
-        ("Volume", "Volume", f"The volume over its mean in {_VOLUME_OVER} candles", _VOLUME_OVER, _volume),
-        (
-            "OBV",
-            VOLUME,
-            f"The change of OBV in {_VOLUME_OVER} candles, over their volume",
-            _VOLUME_OVER + 1,
-            _balance,
-        ),
-    ]
-    for name, subcategory, about, window, formula in formulas:
-        yield described(f"{name}_rel", subcategory, about), Trailing((f"{name}_rel",), window, formula)
+    for name in SERIES[:3]:
+        about = f"From the close to the candle's {name.lower()}, as a fraction"
+        yield _trailing(name, "Prices", about, 1, partial(_against_close, name.lower()))
+    about = f"The return of the last {_RETURN_OVER} candles"
+    yield _trailing("Close", "Prices", about, _RETURN_OVER + 1, _return)
+    about = f"The volume over its mean in {_VOLUME_OVER} candles"
+    yield _trailing("Volume", "Volume", about, _VOLUME_OVER, _volume)
+    about = f"The change of OBV in {_VOLUME_OVER} candles, over their volume"
+    yield _trailing("OBV", VOLUME, about, _VOLUME_OVER + 1, _balance)
     for old, source in open_filter_indicators():
         if old.unit == "quote":
             name, is_level = f"{old.name}_rel", old.group == LEVELS
@@ -100,7 +67,7 @@ def _entries() -> Iterator[Entry]:
             feature = Feature(
                 name, old.category, old.subcategory, _DISTANCES if is_level else old.group, "index", about
             )
-            parts = [(_Output((old.name,), source), 0), (_Output(("Close",), Prices()), 0)]
+            parts = [Part(source, source.outputs.index(old.name)), Part(Prices(), SERIES.index("Close"))]
             yield feature, Derived((name,), parts, change if is_level else np.divide)
 
 

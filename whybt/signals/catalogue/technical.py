@@ -7,14 +7,14 @@ import numpy as np
 from whybt.arrays import change
 from whybt.signals.catalogue.feature import Feature, described
 from whybt.signals.indicators import Indicator
-from whybt.signals.sources import Derived, Source
+from whybt.signals.sources import Derived, Part, Source
 
 TREND, MOMENTUM = "Trend indicators", "Momentum indicators"
 VOLATILITY, VOLUME = "Volatility indicators", "Volume indicators"
 
 _C, _HL, _HLC = ("close",), ("high", "low"), ("high", "low", "close")
-_CV, _HLCV = ("close", "volume"), (*_HLC, "volume")
-_PPO = {"fastperiod": 12, "slowperiod": 26, "matype": 1}
+_V, _CV, _HLCV = ("volume",), ("close", "volume"), (*_HLC, "volume")
+_PPO: dict[str, float] = {"fastperiod": 12, "slowperiod": 26, "matype": 1}
 _BANDS = {"timeperiod": 20, "nbdevup": 2.0, "nbdevdn": 2.0}
 
 Entry = tuple[Feature, Source]
@@ -54,12 +54,13 @@ def technical_features() -> Iterator[Entry]:
         for short, long in ((5, 20), (8, 15), (20, 50)):
             name = f"r{function.lower()}_{short}_{long}"
             about = f"The {kind} average of {short} closes over that of {long}"
-            averages = [(Indicator(function, _C, (None,), {"timeperiod": n}), 0) for n in (short, long)]
+            averages = [Part(Indicator(function, _C, (None,), {"timeperiod": n})) for n in (short, long)]
             ratio = described(name, TREND, about), Derived((name,), averages, np.divide)
             yield from (ratio, _its_change(ratio))
 
-    for subcategory, function, inputs, name, parameters, about in _PLAIN:
-        yield from _call(function, inputs, [described(name, subcategory, about)], **parameters)
+    for subcategory, indicators in _PLAIN.items():
+        for name, function, inputs, parameters, about in indicators:
+            yield from _call(function, inputs, [described(name, subcategory, about)], **parameters)
     lines = {"stoch_k": "Where the close lies in the range of 14 candles, smoothed, 0 to 100"}
     lines["stoch_d"] = "The 3-candle mean of stoch_k"
     stochastic = [described(name, MOMENTUM, about) for name, about in lines.items()]
@@ -74,87 +75,39 @@ def technical_features() -> Iterator[Entry]:
     yield from (adi, _its_change(adi), force, _its_change(force))
 
 
-def _period(count: int) -> dict[str, float]:
+def _over(count: int) -> dict[str, float]:
     return {"timeperiod": count}
 
 
-_PLAIN: tuple[tuple[str, str, tuple[str, ...], str, dict[str, float], str], ...] = (
-    (TREND, "PPO", _C, "ppo_12_26", dict(_PPO), "MACD as a percentage of the slower average"),
-    (TREND, "ADX", _HLC, "adx_14", _period(14), "Average directional index: the trend's strength, 0 to 100"),
-    (TREND, "PLUS_DI", _HLC, "plus_di_14", _period(14), "Upward movement as a percentage of the true range"),
-    (
-        TREND,
-        "MINUS_DI",
-        _HLC,
-        "minus_di_14",
-        _period(14),
-        "Downward movement as a percentage of the true range",
-    ),
-    (
-        TREND,
-        "AROONOSC",
-        _HL,
-        "aroon_14",
-        _period(14),
-        "How much newer the highest high is than the lowest low",
-    ),
-    (TREND, "TRIX", _C, "trix_15", _period(15), "Percentage change of a thrice smoothed close"),
-    (MOMENTUM, "CMO", _C, "cmo_14", _period(14), "Chande's momentum: rises less falls, over all moves"),
-    (MOMENTUM, "ROC", _C, "roc_10", _period(10), "Percentage change of the close over 10 candles"),
-    (
-        MOMENTUM,
-        "CCI",
-        _HLC,
-        "cci_20",
-        _period(20),
-        "Commodity channel index: the price's distance from its mean",
-    ),
-    (
-        MOMENTUM,
-        "WILLR",
-        _HLC,
-        "willr_14",
-        _period(14),
-        "Williams %R: how far the close is below the range's top",
-    ),
-    (MOMENTUM, "TSI", _C, "tsi", {}, "True strength index: smoothed moves over their smoothed sizes"),
-    (
-        MOMENTUM,
-        "ULTOSC",
-        _HLC,
-        "ultosc",
-        {},
-        "Ultimate oscillator: buying pressure over 7, 14 and 28 candles",
-    ),
-    (VOLATILITY, "NATR", _HLC, "natr_14", _period(14), "ATR as a percentage of the close"),
-    (
-        VOLATILITY,
-        "BBW",
-        _C,
-        "bollinger_width",
-        _BANDS,
-        "The width of the Bollinger bands, relative to their middle",
-    ),
-    (VOLATILITY, "PERCENTB", _C, "bollinger_b", _BANDS, "Where the close lies between the Bollinger bands"),
-    (VOLATILITY, "MASSI", _HL, "mass_index", {}, "Mass index: how much the candles' range has widened"),
-    (VOLUME, "MFI", _HLCV, "mfi_14", _period(14), "Money flow index: RSI weighted by volume, 0 to 100"),
-    (
-        VOLUME,
-        "CMF",
-        _HLCV,
-        "cmf_20",
-        _period(20),
-        "Chaikin money flow: the change of adi as a share of volume",
-    ),
-    (
-        VOLUME,
-        "PVO",
-        ("volume",),
-        "pvo_12_26",
-        dict(_PPO),
-        "The fast average of volume above the slow one, in percent",
-    ),
-)
+_PLAIN: dict[str, list[tuple[str, str, tuple[str, ...], dict[str, float], str]]] = {
+    TREND: [
+        ("ppo_12_26", "PPO", _C, _PPO, "MACD as a percentage of the slower average"),
+        ("adx_14", "ADX", _HLC, _over(14), "Average directional index: the trend's strength, 0 to 100"),
+        ("plus_di_14", "PLUS_DI", _HLC, _over(14), "Upward movement as a percentage of the true range"),
+        ("minus_di_14", "MINUS_DI", _HLC, _over(14), "Downward movement as a percentage of the true range"),
+        ("aroon_14", "AROONOSC", _HL, _over(14), "How much newer the highest high is than the lowest low"),
+        ("trix_15", "TRIX", _C, _over(15), "Percentage change of a thrice smoothed close"),
+    ],
+    MOMENTUM: [
+        ("cmo_14", "CMO", _C, _over(14), "Chande's momentum: rises less falls, over all moves"),
+        ("roc_10", "ROC", _C, _over(10), "Percentage change of the close over 10 candles"),
+        ("cci_20", "CCI", _HLC, _over(20), "Commodity channel index: the price's distance from its mean"),
+        ("willr_14", "WILLR", _HLC, _over(14), "Williams %R: how far the close is below the range's top"),
+        ("tsi", "TSI", _C, {}, "True strength index: smoothed moves over their smoothed sizes"),
+        ("ultosc", "ULTOSC", _HLC, {}, "Ultimate oscillator: buying pressure over 7, 14 and 28 candles"),
+    ],
+    VOLATILITY: [
+        ("natr_14", "NATR", _HLC, _over(14), "ATR as a percentage of the close"),
+        ("bollinger_width", "BBW", _C, _BANDS, "The width of the Bollinger bands, relative to their middle"),
+        ("bollinger_b", "PERCENTB", _C, _BANDS, "Where the close lies between the Bollinger bands"),
+        ("mass_index", "MASSI", _HL, {}, "Mass index: how much the candles' range has widened"),
+    ],
+    VOLUME: [
+        ("mfi_14", "MFI", _HLCV, _over(14), "Money flow index: RSI weighted by volume, 0 to 100"),
+        ("cmf_20", "CMF", _HLCV, _over(20), "Chaikin money flow: the change of adi as a share of volume"),
+        ("pvo_12_26", "PVO", _V, _PPO, "The fast average of volume above the slow one, in percent"),
+    ],
+}  # fmt: skip
 
 
 def _call(
@@ -170,4 +123,4 @@ def _its_change(entry: Entry) -> Entry:
     name = f"{feature.name}_pct"
     about = f"Change of {feature.name} from the candle before, as a fraction of its size"
     moved = feature._replace(name=name, description=about, unit="index", complete=False)
-    return moved, Derived((name,), [(source, 0), (source, 1)], change)
+    return moved, Derived((name,), [Part(source), Part(source, lag=1)], change)

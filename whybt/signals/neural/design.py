@@ -10,7 +10,6 @@ Architecture = Literal["cnn", "lstm", "cnn_lstm", "cnn_lstm_vae", "gru", "seq2se
 Loss = Literal["mse", "mae", "log_loss"]
 
 MAX_LOOKBACK = 2000
-SERIES = ("Open", "High", "Low", "Close", "Volume")
 
 _MULTI_STEP = {"horizon": 7, "units": 256, "dropout": 0.0, "loss": "mae"}
 _MULTI_STEP |= {"batch_size": 128, "learning_rate": 1e-4, "l2": 0.0}

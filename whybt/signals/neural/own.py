@@ -8,7 +8,6 @@ from torch import nn
 
 from whybt.errors import InputError
 from whybt.paths import user_path
-from whybt.signals.neural.design import SERIES
 from whybt.signals.neural.fitting import Trained
 from whybt.signals.neural.foreign import Adapted, copied
 from whybt.signals.neural.loop import Losses
@@ -19,6 +18,8 @@ from whybt.signals.neural.runtime import Seeded, checked_device
 from whybt.signals.neural.scaling import Scaling
 from whybt.signals.neural.settings import ModuleSettings
 from whybt.signals.provider import Model
+from whybt.signals.settings import made_with
+from whybt.signals.sources import SERIES
 from whybt.signals.stored import State
 from whybt.signals.training import Training
 
@@ -71,15 +72,9 @@ class OwnModule:
 
 
 def _made(module: object, options: Mapping[str, Any]) -> nn.Module:
-    if isinstance(module, nn.Module):
-        if options:
-            raise InputError(f"This {type(module).__name__} is made already, so it takes no options.")
-        return copied(module)
-    try:
-        made = module(**options) if callable(module) else module
-    except Exception as error:  # The user's code may raise anything.
-        name = getattr(module, "__name__", module)
-        raise InputError(f"Cannot make {name} with the options {dict(options)}: {error}.") from error
+    if isinstance(module, nn.Module) and options:
+        raise InputError(f"This {type(module).__name__} is made already, so it takes no options.")
+    made = made_with(module, options, str(getattr(module, "__name__", module)))
     if not isinstance(made, nn.Module):
         raise InputError(f"A {type(made).__name__} is not a torch.nn.Module.")
     return copied(made)

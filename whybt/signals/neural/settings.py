@@ -7,10 +7,11 @@ from pydantic import AfterValidator, Field
 from whybt.errors import InputError
 from whybt.market.settings import When
 from whybt.plugins import require, resolve
-from whybt.settings import FilePath, Names
+from whybt.settings import FilePath, Names, Settings
 from whybt.signals.catalogue import OPEN_FILTER_FEATURES
-from whybt.signals.neural.design import MAX_LOOKBACK, SERIES, Design, Recipe, Sized, VaeDesign
+from whybt.signals.neural.design import MAX_LOOKBACK, Design, Recipe, Sized, VaeDesign
 from whybt.signals.settings import FeatureNames, Options, ProviderSettings
+from whybt.signals.sources import SERIES
 
 if TYPE_CHECKING:
     from whybt.signals.provider import Provider
@@ -25,12 +26,12 @@ def _of_candles(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-class _Delayed(ProviderSettings):
+class _Delayed(Settings):
     delay: int = Field(default=1, ge=0, le=1000)
     """How many candles after its fit time a model takes over. On paper it trains in the background till then."""
 
 
-class ForecasterSettings(_Delayed, Design):
+class ForecasterSettings(_Delayed, ProviderSettings, Design):
     """The model that gives the signal: a network that forecasts the next closes."""
 
     features: Annotated[Names, AfterValidator(_of_candles)] = SERIES
@@ -47,7 +48,7 @@ class VaeSettings(ForecasterSettings, VaeDesign):
     """The model that gives the signal: a CNN-LSTM on each candle's latent mean from a variational autoencoder."""
 
 
-class DirectionSettings(_Delayed, Sized):
+class DirectionSettings(_Delayed, ProviderSettings, Sized):
     """The model that gives the signal: an LSTM that gives the probability of a rise."""
 
     features: FeatureNames = OPEN_FILTER_FEATURES
@@ -65,7 +66,7 @@ class DirectionSettings(_Delayed, Sized):
         return LstmDirection(self, self.features, self.lookbacks, self.delay)
 
 
-class ModuleSettings(Recipe):
+class ModuleSettings(_Delayed, Recipe):
     """How a user's module is fed."""
 
     target: Literal["direction", "return"] = "direction"
@@ -76,9 +77,6 @@ class ModuleSettings(Recipe):
 
     horizon: int = Field(default=1, ge=1, le=1000)
     """How many candles ahead it predicts."""
-
-    delay: int = Field(default=1, ge=0, le=1000)
-    """How many candles after its fit time a model takes over. On paper it trains in the background till then."""
 
     trained_until: When | None = None
     """For a module that is trained already and is to stay so: the last month or day of its data."""
