@@ -89,6 +89,12 @@ def test_the_verdict_is_about_the_account_that_a_backtest_trades(tmp_path):
     expected = (ratio - hurdle) * math.sqrt((len(daily) - 1) / variance)
     assert stats.norm.ppf(found["deflated_sharpe"]["value"]) == pytest.approx(expected, abs=0.01)
     assert found["intervals"]["sharpe"]["value"] == pytest.approx(ratio * math.sqrt(365.25), rel=0.002)
+    value = run.equity().account.resample("D", closed="right").last()
+    assert found["intervals"]["max_drawdown"]["value"] == pytest.approx((value / value.cummax()).min() - 1)
+    monthly = (1 + found["account"]["cagr"]) ** (1 / 12)
+    assert found["intervals"]["monthly_return"]["value"] == pytest.approx(monthly - 1)
+    holding = (1 + found["buy_and_hold"]["cagr"]) ** (1 / 12)
+    assert found["beats_holding"]["value"] == pytest.approx(monthly / holding - 1)
 
 
 def test_more_trials_ask_for_more_evidence():
@@ -101,9 +107,9 @@ def test_more_trials_ask_for_more_evidence():
 @pytest.mark.parametrize(
     ("overrides", "why"),
     [
-        ((*NO_FILTER, "data.end=2021-10"), "needs 12 months of trading, and there were 5"),
-        ((*NO_FILTER, "data.end=2021-06-01T08:00"), "needs 12 months of trading, and there were 0"),
-        ((*QUICK, "filter.edge_threshold=1000"), "needs 30 round trips, and there were 0"),
+        ((*NO_FILTER, "data.end=2021-10"), "needs 12 months of trading, and this has 5"),
+        ((*NO_FILTER, "data.end=2021-06-01T08:00"), "needs 12 months of trading, and this has 0"),
+        ((*QUICK, "filter.edge_threshold=1000"), "needs 30 round trips, and this has 0"),
         ((*NO_FILTER, "guards.max_drawdown=0.005"), "needs 30 round trips"),
         (("model.provider=buy_and_hold", "filter.edges=[]"), "never sold"),
     ],
@@ -114,6 +120,21 @@ def test_too_little_trading_gives_no_verdict(overrides, why, tmp_path):
     assert why in " ".join(str(found).split())
     json.dumps(found.document, allow_nan=False)
     assert found.report(tmp_path / "page.html").exists()
+
+
+def test_prices_that_never_move_give_no_undefined_figure():
+    pegged = market().assign(open=1.0, high=1.0, low=1.0, close=1.0)
+    found = study("model.provider=buy_and_hold", "filter.edges=[]", "account.fee=0", data=pegged).document
+    assert found["deflated_sharpe"] == {"skipped": "The account's value never changed."}
+    json.dumps(found, allow_nan=False)
+
+
+@pytest.mark.parametrize("limit", ["account.cash=3", "account.lot_step=40"])
+def test_other_settings_obey_order_limits_that_tell(limit):
+    found = study(*NO_FILTER, limit).document
+    as_set = found["spread"]["rows"][0]
+    assert (1 + as_set["monthly_return"]) ** 12 == pytest.approx(1 + found["account"]["cagr"])
+    assert not found["all_in"]
 
 
 def test_a_users_provider_is_fitted_again_only_when_asked():
@@ -166,22 +187,36 @@ def test_filters_that_choose_or_need_stability_are_judged_as_they_trade(settings
     assert found["spread"]["rows"][0]["round_trips"] == found["account"]["round_trips"]
 
 
-def test_a_sweeps_rows_count_as_tried(cli):
-    vary = {"rule.entry": [0.5, 0.51, 0.52, 0.53], "filter.edge_threshold": [0, 0.05]}
-    data, free = market(reversal=0.3), (*QUICK, "account.fee=0")
-    swept = whybt.sweep(data=data, vary=vary, overrides=free, out="sweep", workers=1)
-    best = json.loads(cli("robustness", "--sweep", "sweep", "--trials", "3", "--no-refit", "--json").out)
-    row = swept.rows().index[0]
-    assert best["tried"] == {"configs": 10, "edges": 20, "row": row}
-    assert (best["overfitting"]["among"], best["deflated_sharpe"]["trials"]) == ("sweep", 210)
+FREE = (*QUICK, "account.fee=0")
+BANDS = {"rule.entry": [0.5, 0.52, 0.56, 0.6], "filter.edge_threshold": [0, 0.05]}
 
-    alone, counted = (
-        study(config=swept.config(row), data=data, sweep=each).document for each in (None, "sweep")
+
+def test_a_sweeps_top_row_is_judged_against_its_other_rows(cli):
+    data = {"ABC/USDT": market(0, 0.3), "XYZ/USDT": market(1, 0.3)}
+    swept = whybt.sweep(data=data, vary=BANDS, overrides=FREE, by="sharpe", out="sweep", workers=1)
+    rows = swept.rows()
+    row, symbol = rows.index[0], rows.symbol.iloc[0]
+    assert row != rows.mean_return_all_months.idxmax()
+    best = json.loads(cli("robustness", "--sweep", "sweep", "--trials", "3", "--no-refit", "--json").out)
+    assert best["row"] == {"number": row, "settings": {key: rows.loc[row, key] for key in BANDS}}
+    assert (best["symbol"], best["tried"]) == (symbol, {"configs": 18, "edges": 20, "rows_compared": 16})
+    assert (best["overfitting"]["among"], best["deflated_sharpe"]["trials"]) == ("sweep", 18 * 21)
+
+    alone = study(config=swept.config(row), data=data[symbol]).document
+    assert alone["account"] == best["account"]
+    assert best["timing"]["adjusted_p_value"] == pytest.approx(
+        1 - (1 - alone["timing"]["adjusted_p_value"]) ** 18
     )
-    assert alone["account"] == counted["account"] == best["account"]
-    assert counted["timing"]["adjusted_p_value"] == pytest.approx(
-        1 - (1 - alone["timing"]["adjusted_p_value"]) ** 8
-    )
-    assert counted["beats_holding"]["adjusted_p_value"] >= alone["beats_holding"]["adjusted_p_value"]
+    assert best["beats_holding"]["adjusted_p_value"] > alone["beats_holding"]["adjusted_p_value"]
+    first = str(whybt.robustness(sweep="sweep", row=1, refit=False))
+    assert "Row 1 of the sweep, rule.entry=0.5, filter.edge_threshold=0" in first
     assert "has no row 99" in cli("robustness", "--sweep", "sweep", "--row", "99").err
     assert "as it was run" in cli("robustness", "--sweep", "sweep", "--end", "2022-01").err
+
+
+def test_a_sweep_of_other_months_is_counted_beside_the_config_and_lends_it_no_returns(tmp_path):
+    data, months = market(reversal=0.3), {"start": "2022-01", "end": "2022-03"}
+    whybt.sweep(data=data, vary=BANDS, overrides=FREE, out=tmp_path / "sweep", workers=1, **months)
+    swept, by_hand = study(*FREE, data=data, sweep=tmp_path / "sweep"), study(*FREE, data=data, trials=9)
+    assert swept.document == by_hand.document | {"tried": {"configs": 9, "edges": 20, "rows_compared": 0}}
+    assert "only its number of rows is used" in " ".join(str(swept).split())

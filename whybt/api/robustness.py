@@ -85,7 +85,7 @@ def robustness(
     trials
         How many configs you tried by hand, this one included. The p-values allow for them.
     sweep
-        A sweep's folder, whose rows count as tried too. With no `config` or `data`, its best row is judged.
+        A sweep's folder, whose rows count as tried too. With no `config` or `data`, its top row is judged.
     row, trust_code
         Judge this row of the sweep instead. Import the code that the row names.
     refit
@@ -100,14 +100,15 @@ def robustness(
             raise InputError(
                 "A sweep's row is judged as it was run. To change it, give a config or --data too."
             )
-        part, row = _row_of(swept, row, provider, trust_code)
-        return _studied([part], Tried.with_sweep(trials, swept, row), refit, seed, progress)
+        if not (chosen := swept.best(swept.facts["by"]) if row is None else swept.trial(row)):
+            raise InputError("No row of the sweep has a result. whybt rows says why.")
+        part = _row_of(swept, chosen.row, provider, trust_code)
+        return _studied([part], Tried(trials, swept, chosen), refit, seed, progress)
     if row is not None:
         raise InputError("--row picks a row of a sweep. Give it with --sweep, and with no config or --data.")
-    tried = Tried.with_sweep(trials, swept, None) if swept else Tried(trials)
     planned = plan_each(load_config(config, overrides, date_range(start, end)), data, provider)
     parts = [(plan, history_of(plan.config, frame, progress)) for plan, frame in planned]
-    return _studied(parts, tried, refit, seed, progress)
+    return _studied(parts, Tried(trials, swept), refit, seed, progress)
 
 
 def of_stored(recalls: Sequence[Recall], *, trials: int, refit: bool | None, seed: int) -> Robustness:
@@ -127,15 +128,11 @@ def of_stored(recalls: Sequence[Recall], *, trials: int, refit: bool | None, see
     return _studied(parts, Tried(trials), refit, seed, progress=True)
 
 
-def _row_of(
-    swept: Trials, row: int | None, provider: Provider | None, trust_code: bool
-) -> tuple[tuple[Plan, History], int]:
-    if not (chosen := swept.best() if row is None else swept.trial(row)):
-        raise InputError("No row of the sweep has a result. whybt rows says why.")
+def _row_of(swept: Trials, row: int, provider: Provider | None, trust_code: bool) -> tuple[Plan, History]:
     with trusting(trust_code or provider is not None):
-        plan = Plan.of(swept.config(chosen.row), provider)
+        plan = Plan.of(swept.config(row), provider)
     refuse_edited_code(plan.config, swept.facts, provider)
-    return (plan, swept.history(chosen.row)), chosen.row
+    return plan, swept.history(row)
 
 
 def _studied(

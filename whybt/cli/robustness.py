@@ -41,7 +41,7 @@ def robustness(
     trials: Trials = 1,
     sweep: Annotated[
         Path | None,
-        Option(metavar="FOLDER", help="Count this sweep's rows as tried. Alone, it judges the best of them."),
+        Option(metavar="FOLDER", help="Count this sweep's rows as tried. Alone, it judges the top one."),
     ] = None,
     row: Annotated[int | None, Option(metavar="N", help="Judge this row of the sweep.")] = None,
     trust_code: TrustCode = False,

@@ -2,10 +2,12 @@
 
 import textwrap
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 from whybt.reports.pages import Block, Section, Table, sections_text
-from whybt.reports.terminal import SYNTHETIC, moment
+from whybt.reports.terminal import SYNTHETIC, counted, moment
+from whybt.research.sweeps.space import written
 
 Found = dict[str, Any]
 
@@ -20,25 +22,23 @@ _AMONG = {"sweep": "rows of the sweep", "filters": "filters", "variations": "var
 
 
 def robustness_text(found: Found) -> str:
+    wrap = partial(textwrap.fill, width=_WIDTH, break_on_hyphens=False)
     wrapped = [
-        Section(
-            each.title,
-            [
-                textwrap.fill(b, _WIDTH, break_on_hyphens=False) if isinstance(b, str) else b
-                for b in each.blocks
-            ],
-        )
+        Section(each.title, [wrap(block) if isinstance(block, str) else block for block in each.blocks])
         for each in sections(found)
     ]
-    return "\n".join([*[SYNTHETIC, ""] * found["synthetic"], heading(found), "", sections_text(wrapped)])
+    return "\n\n".join([*[SYNTHETIC] * found["synthetic"], wrap(heading(found)), sections_text(wrapped)])
 
 
 def heading(found: Found) -> str:
-    row = f"Row {found['tried']['row']} of the sweep: " * (found["tried"]["row"] is not None)
-    return (
-        f"{row}{found['symbol']} {found['timeframe']}, {moment(found['start'])} to {moment(found['end'])} UTC: "
-        f"{_count(found['months'], 'month')}, {_count(found['account']['round_trips'], 'round trip')}"
+    span = (
+        f"{found['symbol']} {found['timeframe']}, {moment(found['start'])} to {moment(found['end'])} UTC: "
+        f"{counted(found['months'], 'month')}, {counted(found['account']['round_trips'], 'round trip')}"
     )
+    if not (row := found["row"]):
+        return span
+    settings = "".join(f", {key}={written(value)}" for key, value in row["settings"].items())
+    return f"Row {row['number']} of the sweep{settings}. {span}"
 
 
 def sections(found: Found) -> list[Section]:
@@ -48,7 +48,7 @@ def sections(found: Found) -> list[Section]:
         Section("Three questions", _questions(found)),
         Section("How much could be luck", _luck(found)),
         Section("Break-even costs", _break_even(found["break_even"])),
-        Section("Other settings", _spread(found["spread"])),
+        Section("Other settings", _spread(found["spread"], found["start"])),
         *notes,
     ]
 
@@ -59,7 +59,7 @@ def _verdict(found: Found) -> list[Block]:
     if found["verdict"] != "edge" and timing.get("p_value", 1) <= found["level"]:
         said.append("It would pass alone, but not as one pick of many.")
     if "high" in timing and found["verdict"] != "edge" and timing["high"] > 0:
-        said.append(f"An edge of up to {timing['high']:.2%} a month is not ruled out.")
+        said.append(f"An edge of up to {timing['high']:.2%} a month after costs is not ruled out.")
     if found["verdict"] == "edge" and rows:
         kept = sum(row["timing"] > 0 for row in rows)
         fragile = "It is fragile: timing" if kept < len(rows) else "Timing"
@@ -85,7 +85,7 @@ def _questions(found: Found) -> list[Block]:
         "Has it timing skill after costs?": timing,
         **({"Has it any before costs?": timing["before_costs"]} if "before_costs" in timing else {}),
         "Does it beat holding?": found["beats_holding"],
-        "Does the filter add anything?": lead,
+        "Does the filter pick good months?": lead,
     }
     rows = [
         {
@@ -114,21 +114,25 @@ def _rule(found: Found) -> str:
     picks = [*[f"one of {edges} edges"] * bool(edges), *[f"one of {configs:,} configs"] * (configs > 1)]
     allowed = f", which allows for having picked {' and '.join(picks)}" * bool(picks)
     more = " If you tried other configs, count them with --trials or --sweep." * (configs == 1)
-    return (
-        "Timing is the gain over holding the same average amount throughout. "
-        f"A yes needs an adjusted p of {found['level']:g} or less{allowed}.{more}"
+    if found["tried"]["rows_compared"] == 0:
+        more = " The sweep has no results for some of these months, so only its number of rows is used."
+    timing = "Timing is the gain over holding the same average amount throughout. " * (
+        "skipped" not in found["timing"]
     )
+    return f"{timing}A yes needs an adjusted p of {found['level']:g} or less{allowed}.{more}"
 
 
 def _filter_months(found: Found) -> str:
     part = found["filter"]
-    choice = part["hindsight_choice"]
+    choice, each = part["hindsight_choice"], ", counting each symbol's" * (", " in found["symbol"])
     return (
-        f"The filter was open in {part['open_months']} of {part['months']} months. Their trials averaged "
-        f"{part['mean_return_open']:+.2%} (holding: {part['buy_and_hold_open']:+.2%}; with idle months as 0: "
-        f"{part['mean_return_idle_as_zero']:+.2%}), and all months' {part['mean_return_all']:+.2%}."
+        f"The filter was open in {part['open_months']} of {part['months']} calendar months{each}. "
+        f"Their trials averaged {part['mean_return_open']:+.2%} (holding: {part['buy_and_hold_open']:+.2%}; "
+        f"with idle months as 0: {part['mean_return_idle_as_zero']:+.2%}), "
+        f"and all months' {part['mean_return_all']:+.2%}."
         + f" With hindsight, the paper's criteria pick {choice}." * bool(choice)
-        + " Trials and the other filters have no stops, sizing or guards." * (not found["all_in"])
+        + " Trials and the other filters have no stops, sizing, guards or order limits."
+        * (not found["all_in"])
     )
 
 
@@ -194,7 +198,7 @@ def _break_even(part: Found) -> list[Block]:
     return [Table("", rows)]
 
 
-def _spread(part: Found) -> list[Block]:
+def _spread(part: Found, start: str) -> list[Block]:
     if "skipped" in part:
         return [part["skipped"]]
     groups = defaultdict[str, list[Found]](list)
@@ -211,9 +215,14 @@ def _spread(part: Found) -> list[Block]:
     ]
     returns = [row["monthly_return"] for row in part["rows"]]
     summary = (
-        f"From {moment(part['start'])[:10]} on, one change at a time gives {min(returns):+.2%} to "
-        f"{max(returns):+.2%} a month; {sum(each > 0 for each in returns)} of {len(returns)} make money."
+        f"One change at a time gives {min(returns):+.2%} to {max(returns):+.2%} a month, and "
+        f"{sum(each > 0 for each in returns)} of {len(returns)} make money."
     )
+    if part["start"] != start:
+        summary += (
+            f" All start on {moment(part['start'])[:10]}, as some need more history, so even the first row "
+            "differs from the account above."
+        )
     return [summary, Table("", table), *part["left_out"]]
 
 
@@ -227,7 +236,3 @@ def _chance(value: float) -> str:
 
 def _between(part: Found, layout: str) -> str:
     return f"{part['low']:{layout}} to {part['high']:{layout}}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

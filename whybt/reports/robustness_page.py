@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from markupsafe import escape
+
 from whybt.reports.pages import BLUE, GREY, ORANGE, SKY, Block, Section, Table, figure, write_page
 from whybt.reports.robustness import Found, heading, sections
 from whybt.reports.terminal import SYNTHETIC
@@ -84,7 +86,7 @@ def _edges(found: Found) -> "Figure":
     edges = sorted(part["edges"], key=lambda each: -each["mean_return"])
     bars = {
         "type": "bar",
-        "x": [f"{each['edge']} ({each['months']})" for each in edges],
+        "x": [f"{escape(each['edge'])} ({each['months']})" for each in edges],
         "y": [each["mean_return"] for each in edges],
         "marker": {"color": [ORANGE if each["edge"] in found["filter_edges"] else BLUE for each in edges]},
     }

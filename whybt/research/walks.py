@@ -21,7 +21,7 @@ from whybt.signals.walk_forward import Fit, Memory
 
 @dataclass(frozen=True, eq=False)
 class Walk:
-    """`scores` and `fit_index` have an entry for each of `rows`, the candles that decide in `trading`.
+    """The arrays have an entry for each of `rows`, the candles that decide in `trading`. NaN is no volatility.
 
     `known` has the models by fit time, for each way of measuring stability. Filters share them.
     """
@@ -30,6 +30,7 @@ class Walk:
     trading: Period
     fits: list[Fit]
     scores: Floats
+    volatility: Floats
     fit_index: Ints
     known: dict[Bootstrap | None, dict[int, Models]] = field(default_factory=dict)
 
@@ -38,10 +39,11 @@ class Walk:
         [walk], trading = prepared([(plan, history)])
         fits, signals = fit_all(plan, walk, trading, progress)
         scores = np.array([each.score for each in signals.values()])
+        volatility = np.array([each.volatility for each in signals.values()], float)
         fit_index = np.array([each.model_id - 1 for each in signals.values()])
         own = {time: fit.models for time, fit in zip(walk.fit_times(trading), fits, strict=True)}
         known = {plan.config.filter.bootstrap: walk.memory.models | own}
-        return cls(walk.table.known_at(trading.end), trading, fits, scores, fit_index, known)
+        return cls(walk.table.known_at(trading.end), trading, fits, scores, volatility, fit_index, known)
 
     @property
     def candles(self) -> Candles:

@@ -12,6 +12,7 @@ from whybt.reports.explorer.trips import RoundTrip
 from whybt.reports.summary import ACCOUNT_ROWS, CLASSIFICATION_ROWS, TRIAL_ROWS, notes, trial_columns, verdict
 from whybt.reports.terminal import number
 from whybt.research.account import Account
+from whybt.research.calendar import Calendar
 
 _ACCOUNT = (
     "One balance that compounds, with every cost and order limit. Its return is the headline. Buy-and-hold buys "
@@ -67,11 +68,8 @@ def overview(
 
 
 def calendar_returns(account: Account) -> dict[str, float]:
-    """A close at midnight ends the month before it."""
-    months = (account.times[1:] - 1).astype("datetime64[ms]").astype("datetime64[M]")
-    names, firsts = np.unique(months, return_index=True)
-    values = account.value[[*firsts, len(months)]]
-    return dict(zip(names.astype(str).tolist(), (values[1:] / values[:-1] - 1).tolist(), strict=True))
+    months = Calendar.of(account, "M")
+    return dict(zip(months.names, months.returns(account).tolist(), strict=True))
 
 
 def _comparison(columns: dict[str, Any], rows: Sequence[tuple[str, str, str]]) -> dict[str, Any]:

@@ -13,15 +13,15 @@ from whybt.engine.plan import Plan
 from whybt.engine.replay import prepared
 from whybt.market.times import DAY, YEAR, iso, timeframe_name
 from whybt.research.account import Account
+from whybt.research.calendar import Calendar
 from whybt.research.robustness import selection
 from whybt.research.robustness.break_even import break_even
-from whybt.research.robustness.calendar import Calendar
 from whybt.research.robustness.filters import choices_per_rival, filter_test, rival_filters
-from whybt.research.robustness.resampling import Resamples, best_of, interval
+from whybt.research.robustness.resampling import TINY, Resamples, best_of, interval
+from whybt.research.robustness.spread import Spread, vary
 from whybt.research.robustness.timing import timing_gains
-from whybt.research.robustness.tracks import Subject, Track, pinned
+from whybt.research.robustness.tracks import Subject, Track, monthly_returns, pinned, together
 from whybt.research.robustness.tried import Tried
-from whybt.research.robustness.variations import Varied, vary
 from whybt.research.walks import Walk
 
 Part = dict[str, Any]
@@ -48,17 +48,19 @@ class Study:
     def __init__(self, subjects: Sequence[Subject], tried: Tried, seed: int) -> None:
         self._subjects, self._tried, self._seed = subjects, tried, seed
         self._config = subjects[0].plan.config
-        self.tracks = [each.traded() for each in subjects]
-        self.account = Account.together([each.account for each in self.tracks])
+        self.tracks = [each.traded for each in subjects]
+        self.account = together(self.tracks)
         self.holding = Account.together([each.holding for each in subjects])
         self._days, self._months = (Calendar.of(self.account, unit) for unit in "DM")
         self._span = int(self.account.times[-1] - self.account.times[0])
         self._filters = list(map(rival_filters, subjects))
-        # Each of these configs, not the rival filters, is counted as an independent trial.
-        self._trials = tried.count * choices_per_rival(self._config.filter, len(self._filters[0]))
+        self._known = tried.on(self._months.names)
+        # Each config counts as an independent trial, unless a test can use its returns. Rival filters never do.
+        choices = choices_per_rival(self._config.filter, len(self._filters[0]))
+        self._trials, self._trials_without_returns = choices * tried.count, choices * (1 + self._known.others)
 
     def document(self, refit: bool | None, progress: Progress) -> Part:
-        subjects, varied = self._subjects, vary(self._subjects, refit, progress)
+        subjects, spread, row = self._subjects, vary(self._subjects, refit, progress), self._tried.row
         return {
             "symbol": ", ".join(each.history.symbol for each in subjects),
             "timeframe": timeframe_name(subjects[0].candles.timeframe),
@@ -68,11 +70,16 @@ class Study:
             "months": round(self._span / _MONTH),
             "provider": self._config.model.provider,
             "filter_edges": list(self._config.filter.edges),
-            "all_in": subjects[0].all_in,
+            "all_in": all(each.all_in for each in subjects),
             "notes": list(dict.fromkeys(note for each in subjects for note in each.history.notes)),
             "seed": self._seed,
             "level": LEVEL,
-            "tried": {"configs": self._tried.count, "edges": len(self._filters[0]), "row": self._tried.row},
+            "tried": {
+                "configs": self._tried.count,
+                "edges": len(self._filters[0]),
+                "rows_compared": self._known.returns.shape[1] if self._tried.sweep else None,
+            },
+            "row": row and {"number": row.row, "settings": row.settings},
             "verdict": self.verdict,
             "timing": self.timing,
             "beats_holding": self.beats_holding,
@@ -81,9 +88,9 @@ class Study:
             "buy_and_hold": self.holding.statistics(),
             "intervals": self.intervals(),
             "deflated_sharpe": self.deflated_sharpe(),
-            "overfitting": self.overfitting(varied),
+            "overfitting": self.overfitting(spread),
             "break_even": break_even(self.tracks, self._config.account),
-            "spread": _spread(varied),
+            "spread": spread.document(),
         }
 
     def curves(self) -> dict[str, Any]:
@@ -91,7 +98,7 @@ class Study:
         growth = {"account": self.account, "buy_and_hold": self.holding}
         return {
             "day": self._days.names,
-            **{name: (1 + self._days.returns([each])).cumprod() for name, each in growth.items()},
+            **{name: (1 + self._days.returns(each)).cumprod() for name, each in growth.items()},
             "timing": timing_gains(self.tracks, self._days).cumsum(),
             "timing_before_costs": timing_gains(self.tracks, self._days, costs=False).cumsum(),
         }
@@ -111,28 +118,23 @@ class Study:
         if self._too_short:
             return self._too_short
         if (trips := self.account.round_trips) < FEWEST_ROUND_TRIPS:
-            return {"skipped": f"A verdict needs {FEWEST_ROUND_TRIPS} round trips, and there were {trips}."}
+            return {"skipped": f"A verdict needs {FEWEST_ROUND_TRIPS} round trips, and this has {trips}."}
         return self._timing(costs=True) | {"before_costs": self._timing(costs=False)}
 
     @cached_property
     def beats_holding(self) -> Part:
         if self._too_short:
             return self._too_short
-        months, tried = self._months, self._tried
-        gains = np.log1p(self._monthly) - np.log1p(months.returns([self.holding]))[:, None]
+        gains = np.log1p(self._monthly) - np.log1p(self._months.returns(self.holding))[:, None]
         if (apart := int((np.abs(gains[:, 0]) > 1e-4).sum())) < _FEWEST_APART:
             return {
                 "skipped": f"It differed from holding in {apart} months, and a test needs {_FEWEST_APART}."
             }
-        trials = self._trials
-        if set(months.names) <= set(tried.months):
-            rows = [tried.months.index(name) for name in months.names]
-            gains = np.column_stack([gains, (np.log1p(tried.returns) - np.log1p(tried.buy_and_hold))[rows]])
-            trials *= max(tried.count - tried.known + 1, 1) / tried.count
+        gains = np.column_stack([gains, self._known.gains])
         alone = selection.superiority(gains[:, :1], self._seed)
         adjusted = selection.superiority(gains, self._seed) if gains.shape[1] > 1 else alone
-        lead = np.log1p(self._daily) - np.log1p(self._days.returns([self.holding]))
-        return self._compounded(lead) | _judged(alone, adjusted, trials)
+        lead = np.log1p(self._daily) - np.log1p(self._days.returns(self.holding))
+        return self._compounded(lead) | _judged(alone, adjusted, self._trials_without_returns)
 
     @cached_property
     def filter(self) -> Part:
@@ -158,12 +160,12 @@ class Study:
 
     def deflated_sharpe(self) -> Part:
         daily = self._daily
-        if self._too_short or not self.account.trades:
-            return self._too_short or {"skipped": "The strategy made no trade."}
-        sets = [each for each in (self._monthly, self._tried.returns) if each.shape[1] > 1]
+        if self._too_short or daily.std() < TINY:
+            return self._too_short or {"skipped": "The account's value never changed."}
+        sets = [each for each in (self._monthly, self._known.returns) if each.shape[1] > 1]
         ratios = [selection.sharpe_ratios(each.mean(axis=0), each.std(axis=0)) for each in sets]
         variance = float(np.concatenate(ratios).var(ddof=1)) * 12 / self._days_a_year if sets else 0.0
-        if self._trials > max(self._tried.known, 1):
+        if self._trials_without_returns > 1:
             # Trials without returns are taken to differ at least by chance.
             variance = max(variance, 1 / len(daily))
         trials = round(self._trials * max(len(self._rivals), 1))
@@ -176,12 +178,12 @@ class Study:
             "trials": trials,
         }
 
-    def overfitting(self, varied: Varied) -> Part:
+    def overfitting(self, spread: Spread) -> Part:
         """Among a sweep's rows, or else the filters, or else the variations."""
         candidates = {
-            "sweep": self._tried.returns,
+            "sweep": self._known.returns,
             "filters": self._monthly,
-            "variations": _monthly([tracks for _, tracks in varied.results]),
+            "variations": monthly_returns([tracks for _, tracks in spread.results]),
         }
         for among, returns in candidates.items():
             if len(returns) >= FEWEST_MONTHS and (distinct := selection.distinct(returns)).shape[1] > 2:
@@ -208,7 +210,7 @@ class Study:
         if self._span >= FEWEST_MONTHS * _MONTH - 2 * DAY and len(self._months) >= FEWEST_MONTHS:
             return {}
         months = min(math.floor(self._span / _MONTH + 0.1), len(self._months), FEWEST_MONTHS - 1)
-        return {"skipped": f"A test needs {FEWEST_MONTHS} months of trading, and there were {months}."}
+        return {"skipped": f"A test needs {FEWEST_MONTHS} months of trading, and this has {months}."}
 
     @cached_property
     def _rivals(self) -> list[list[Track]]:
@@ -221,11 +223,11 @@ class Study:
 
     @cached_property
     def _monthly(self) -> Floats:
-        return _monthly([self.tracks, *self._rivals])
+        return monthly_returns([self.tracks, *self._rivals])
 
     @cached_property
     def _daily(self) -> Floats:
-        return self._days.returns([self.account])
+        return self._days.returns(self.account)
 
     @cached_property
     def _resamples(self) -> Resamples:
@@ -241,35 +243,6 @@ def _judged(alone: float, among_rivals: float, trials: float) -> Part:
     return {"p_value": alone, "adjusted_p_value": adjusted, "passed": adjusted <= LEVEL}
 
 
-def _monthly(candidates: Sequence[Sequence[Track]]) -> Floats:
-    """A column of monthly returns for each candidate, which has a track for each symbol."""
-    accounts = [Account.together([track.account for track in each]) for each in candidates]
-    months = Calendar.of(accounts[0], "M")
-    return np.column_stack([months.returns([each]) for each in accounts])
-
-
 def _drawdown(logs: Floats) -> Floats:
     level = logs.cumsum(axis=-1)
     return np.asarray(np.expm1((level - np.maximum.accumulate(np.maximum(level, 0), axis=-1)).min(axis=-1)))
-
-
-def _spread(varied: Varied) -> Part:
-    if len(varied.results) < 2:
-        return {
-            "skipped": " ".join(varied.left_out) or "The strategy has none of the settings that are varied."
-        }
-    rows = []
-    for variation, tracks in varied.results:
-        account = Account.together([each.account for each in tracks])
-        months = int(account.times[-1] - account.times[0]) / _MONTH
-        rows.append(
-            {
-                "setting": variation.setting,
-                "value": variation.value,
-                "monthly_return": float(account.value[-1] / account.value[0]) ** (1 / max(months, 1)) - 1,
-                "timing": float(timing_gains(tracks, Calendar.of(account, "D")).sum()) / max(months, 1),
-                "round_trips": account.round_trips,
-            }
-        )
-    period = {"start": iso(varied.period.start), "end": iso(varied.period.end)}
-    return period | {"rows": rows, "left_out": varied.left_out}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from whybt.arrays import Floats
-from whybt.research.robustness.calendar import Calendar
+from whybt.research.calendar import Calendar
 from whybt.research.robustness.tracks import Track
 
 

@@ -3,23 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import repeat
 
 import numpy as np
 
 from whybt.arrays import Bools, Floats
-from whybt.brokers.wallet import Wallet
 from whybt.engine.config import Overrides, load_config
 from whybt.engine.history import History
-from whybt.engine.plan import Plan, policy_of, signals_of
-from whybt.engine.replay import trade
-from whybt.ledger.records import Fill, Record
+from whybt.engine.plan import Plan
+from whybt.ledger.records import Fill
 from whybt.market.candles import Candles
 from whybt.market.costs import Costs
 from whybt.market.times import Period, iso
 from whybt.research.account import Account
+from whybt.research.calendar import Calendar
+from whybt.research.fills import fills_of
 from whybt.research.walks import Walk
-from whybt.strategies.policy import Signal
+
+# What an exchange's lot steps can cost an account of ordinary size, over years.
+_CLOSE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,22 +66,24 @@ class Subject:
     def holding(self) -> Account:
         return Account.buy_and_hold(self.candles, self.history.symbol, self.plan.config.account)
 
-    @property
+    @cached_property
     def all_in(self) -> bool:
-        """Whether the strategy has no stop, guard or sizing."""
+        """Whether `scored` can stand in for `traded`: no stop, guard or sizing, and no order limit that tells."""
         config = self.plan.config
-        return not any(
+        if any(
             each.model_dump(exclude_defaults=True) for each in (config.stops, config.guards, config.sizing)
+        ):
+            return False
+        return np.allclose(
+            self.scored(self.filter_open).account.value, self.traded.account.value, rtol=_CLOSE, atol=0
         )
 
+    @cached_property
     def traded(self) -> Track:
         """Through backtrader, as in a backtest."""
-        config, candles, records = self.plan.config, self.candles, list[Record]()
-        columns = self._scores.tolist(), self.filter_open.tolist(), self._volatilities()
-        signals = dict(zip(candles.close_time.tolist(), map(Signal, repeat(1), *columns), strict=False))
-        wallet = Wallet(self.history.symbol, config.account, self.history.rules)
-        trade(candles, wallet, policy_of(config, self.plan.thresholds), signals.get, records.append)
-        fills = [each for each in records if isinstance(each, Fill)]
+        config, candles = self.plan.config, self.candles
+        signals = self._scores, self.filter_open, self.walk.volatility[self._skipped :]
+        fills = fills_of(config, self.plan.thresholds, replace(self.history, candles=candles), *signals)
         latest = np.searchsorted([each.filled_at for each in fills], candles.time[1:], side="right")
         cash = np.array([config.account.cash, *(float(each.cash_after) for each in fills)])[latest]
         held = np.array([0.0, *(float(each.position_after) for each in fills)])[latest] * candles.open[1:]
@@ -108,16 +111,15 @@ class Subject:
     def _scores(self) -> Floats:
         return self.walk.scores[self._skipped :]
 
-    def _volatilities(self) -> list[float | None]:
-        walk = self.walk
-        if not self.plan.panel.volatility:
-            return [None] * len(self._scores)
-        spans = [walk.candles.decided_in(fit.period.overlap(walk.trading)) for fit in walk.fits]
-        return [
-            signal.volatility
-            for fit, rows in zip(walk.fits, spans, strict=True)
-            for signal in signals_of(self.plan.config, walk.table, rows, 1, fit.models)
-        ][self._skipped :]
+
+def together(tracks: Sequence[Track]) -> Account:
+    return Account.together([each.account for each in tracks])
+
+
+def monthly_returns(candidates: Sequence[Sequence[Track]]) -> Floats:
+    """A column for each candidate, which has a track for each symbol."""
+    accounts = list(map(together, candidates))
+    return np.column_stack(list(map(Calendar.of(accounts[0], "M").returns, accounts)))
 
 
 def with_settings(plan: Plan, overrides: Overrides) -> Plan:

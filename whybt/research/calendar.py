@@ -1,6 +1,5 @@
 """Accounts and candle returns, by day and by month."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,10 +26,8 @@ class Calendar:
     def __len__(self) -> int:
         return len(self.ends)
 
-    def returns(self, accounts: Sequence[Account]) -> Floats:
-        """Those of the accounts' sum."""
-        total = Account.together(accounts)
-        value = np.append(total.value[0], total.value[total.times.searchsorted(self.ends)])
+    def returns(self, account: Account) -> Floats:
+        value = np.append(account.value[0], account.value[account.times.searchsorted(self.ends)])
         return value[1:] / value[:-1] - 1
 
     def sums(self, times: Ints, values: Floats) -> Floats:
