@@ -90,3 +90,17 @@ def test_diff_names_the_first_candle_and_the_cause(market, cli, change, cause):
     code, out, _ = cli("diff", "first", "second")
     assert (code, cause in out) == (1, True), out
     assert "=" in change or "on the candle of 2021-06-10 00:00" in out
+
+
+@pytest.mark.parametrize("change", ["longer", "corrected"])
+def test_a_rehearsal_does_not_resume_on_other_candles(market, cli, change):
+    frame = pd.read_csv(market, index_col=0, dtype=str)
+    frame[:-1].to_csv(market)
+    command = ["paper", "--rehearse", market, *OPTIONS, "--start", frame.index[-12][:10]]
+    assert cli(*command).code == 0
+    if change == "corrected":
+        frame = frame[:-1].copy()
+        frame.loc[frame.index[5], "volume"] = "12345"
+    frame.to_csv(market)
+    code, _, err = cli(*command)
+    assert (code, "began on other candles" in err) == (2, True)

@@ -11,7 +11,8 @@ from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Decision, Restatement, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
 from whybt.market.candles import Candles
-from whybt.market.times import iso, readable
+from whybt.market.settings import UNNAMED
+from whybt.market.times import iso, readable, timeframe_name
 from whybt.reasons import ROUTINE_REASONS
 
 # Scores are equal to the bit on one machine. Another's linear algebra may round differently.
@@ -22,11 +23,7 @@ _NO_EFFECT = ("data.", "paper.", "explain.", "plugins.")
 
 def diff(first: Ledger, second: Ledger) -> dict[str, Any]:
     """Compare the scores and actions of the candles that both runs decided on."""
-    for name in ("symbol", "timeframe"):
-        if {getattr(each, name) for each in first.markets} != {
-            getattr(each, name) for each in second.markets
-        }:
-            raise InputError(f"The runs cannot be compared, because their {name}s differ.")
+    _check_comparable(first, second)
     if len(first.markets) > 1:
         found = {each.symbol: diff(first.of(each.symbol), second.of(each.symbol)) for each in first.markets}
         return {"same": all(each["same"] for each in found.values()), "symbols": found}
@@ -62,6 +59,19 @@ def diff(first: Ledger, second: Ledger) -> dict[str, Any]:
         "settings": {key: values for key, values in settings.items() if not key.startswith(_NO_EFFECT)},
         "first_difference": _describe(runs, differing[0], ours[0] != theirs[0]) if differing else None,
     }
+
+
+def _check_comparable(*runs: Ledger) -> None:
+    symbols = [", ".join(sorted(each.symbol for each in run.markets)) for run in runs]
+    timeframes = [timeframe_name(run.markets[0].timeframe) for run in runs]
+    # Data that names no pair may be any one.
+    if UNNAMED in symbols and all(len(run.markets) == 1 for run in runs):
+        symbols = [UNNAMED, UNNAMED]
+    for name, (ours, theirs) in (("symbols", symbols), ("timeframes", timeframes)):
+        if ours != theirs:
+            raise InputError(
+                f"The runs cannot be compared, because their {name} differ: {ours} against {theirs}."
+            )
 
 
 def _same_score(one: Decision, other: Decision) -> bool:

@@ -12,7 +12,7 @@ from whybt.market.costs import MarketRules
 from whybt.market.files import read_candles
 from whybt.market.joining import joined
 from whybt.market.resample import resample
-from whybt.market.settings import DataSettings
+from whybt.market.settings import UNNAMED, DataSettings
 from whybt.market.times import HOUR, Period, parse_period, parse_timeframe, readable, to_datetime
 
 if TYPE_CHECKING:
@@ -58,14 +58,14 @@ def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) ->
     synthetic = frame is not None and bool(frame.attrs.get("synthetic"))
     symbol = settings.symbol or reading.symbol or (demo.SYMBOL if synthetic else None)
     if not symbol:
-        notes += (f"The data does not name its symbol, so it is called {DEFAULT_SYMBOL}. Set data.symbol.",)
+        notes += (f"The data does not name its symbol, so it is called {UNNAMED}. Set data.symbol.",)
     if reading.symbol not in (symbol, None):
         notes += (f"The file's name says {reading.symbol}, and data.symbol says {symbol}.",)
     if settings.history_start:
         candles = _starting_at(candles, parse_period(settings.history_start))
     candles, of_tables = joined(candles, settings)
     return History(
-        symbol or DEFAULT_SYMBOL,
+        symbol or UNNAMED,
         candles,
         source,
         int(candles.time[0]),

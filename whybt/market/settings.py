@@ -12,6 +12,8 @@ from whybt.market.spans import SpanText, span_check
 from whybt.market.times import parse_period, parse_timeframe, timeframe_name
 from whybt.settings import FilePath, Names, Settings
 
+# What data that names no pair is called, since a guess would put another coin's name on its trades.
+UNNAMED = "ASSET/CASH"
 PAIR = re.compile(r"\w[\w.-]{0,29}/\w[\w.-]{0,29}")
 
 
@@ -86,7 +88,7 @@ class DataSettings(Settings):
     """A mirror of Binance's public data API, to use in its place."""
 
     symbol: Symbol | None = None
-    """BASE/QUOTE. Unset: the pair in the file's name, or else BTC/USDT."""
+    """BASE/QUOTE. Unset: the pair in the file's name, or else ASSET/CASH. For downloads, BTC/USDT."""
 
     timeframe: Timeframe | None = None
     """Finer candles are resampled to this. Unset: 4h, or the file's own timeframe if that is longer."""

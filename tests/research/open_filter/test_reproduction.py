@@ -112,7 +112,7 @@ def test_the_papers_figures_go_by_the_prices_and_not_by_a_name(coin, papers, sha
     unnamed = pd.read_csv(shared / f"data/candles_4h/{coin}USDT_4h.csv")
     settings = ["model.alpha_min=0.1", "model.features=Open,RSI_7"]
     found = whybt.reproduce_open_filter(unnamed, out=tmp_path, lstm=False, overrides=settings)
-    assert (found.results["symbol"], found.results["tested"]) == ("BTC/USDT", ["2024-10", "2025-09"])
+    assert (found.results["symbol"], found.results["tested"]) == ("ASSET/CASH", ["2024-10", "2025-09"])
     page = found.report.read_text().partition("<body>")[2]
     assert ["10.35%" in page, ">Paper<" in page, "paper_" in json.dumps(found.results)] == [papers] * 3
     assert ("The paper's figures are left out" in repr(found)) != papers

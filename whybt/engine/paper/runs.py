@@ -1,7 +1,9 @@
 """Starts or resumes a paper run, live or as a rehearsal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from whybt.brokers.rehearsal.market import Market
 from whybt.brokers.rehearsal.server import RehearsalServer
@@ -14,6 +16,7 @@ from whybt.engine.paper.state import RunState
 from whybt.engine.paper.trader import Trader, Trouble
 from whybt.engine.plan import Plan
 from whybt.engine.replay import prepared
+from whybt.errors import InputError
 from whybt.ledger.location import Store
 from whybt.ledger.mailbox import post_command
 from whybt.ledger.reader import Ledger
@@ -22,6 +25,7 @@ from whybt.ledger.writer import live_ledger
 from whybt.market.candles import GrowingCandles
 from whybt.market.clock import FastClock, WallClock
 from whybt.market.download import closed_candles
+from whybt.market.settings import UNNAMED
 from whybt.market.times import SECOND
 
 
@@ -38,6 +42,10 @@ def live_config(config: Config) -> Config:
     """The config with its series named, as a backtest of it would take them, and with no date range."""
     if config.data.file:
         history = load_history(config.data)
+        if history.symbol == UNNAMED:
+            raise InputError(
+                f"The name of {history.source} does not say which pair to trade. Set data.symbol."
+            )
         series = history.symbol, history.candles.timeframe, history.start
     else:
         series = series_of(config.data)
@@ -82,6 +90,8 @@ def rehearse(parts: Sequence[tuple[Plan, History]], store: Store, watcher: Watch
             _settle_from_the_books(store, markets)
 
     def resume(last_close: int | None) -> None:
+        if last_close is not None:
+            _check_same_candles(Ledger(store), histories, trading.end)
         for symbol, market in zip(histories, markets, strict=True):
             if last_close is None:
                 store.beside(_book(symbol)).unlink(missing_ok=True)
@@ -93,6 +103,20 @@ def rehearse(parts: Sequence[tuple[Plan, History]], store: Store, watcher: Watch
         links = Links.to(server.url, (server.url, server.keys), clock, plans[0].config.paper.timeout)
         served = lambda config: served_history(links, histories[config.data.symbol])  # noqa: E731
         run(plans, store, "rehearsal", links, served, replace(watcher, report=report), trading.end, resume)
+
+
+def _check_same_candles(ledger: Ledger, histories: Mapping[str, History], until: int) -> None:
+    """Otherwise a finished rehearsal's results would be shown as those of the new candles."""
+    for view in ledger.by_symbol():
+        stored, given = view.candles(), histories[view.market.symbol]
+        same = all(
+            map(np.array_equal, stored.columns.values(), given.candles[: len(stored)].columns.values())
+        )
+        if not same or view.market.trades_until != until:
+            raise InputError(
+                f"The rehearsal at {ledger.store} began on other candles than those of {given.source}. "
+                "Start a new one with another --out."
+            )
 
 
 def _book(symbol: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
+from whybt.market.settings import UNNAMED
 from whybt.market.times import month_name, timeframe_name
 from whybt.research.monthly import Month
 from whybt.research.open_filter import claims
@@ -102,7 +103,8 @@ class Findings:
     def _is_papers_data(self) -> bool:
         """A file may be misnamed, or not name its coin at all. So holding must earn what it did in the paper."""
         history = self.study.history
-        ours = history.symbol, timeframe_name(history.candles.timeframe), *map(tuple, self._spans.values())
+        symbol = claims.SYMBOL if history.symbol == UNNAMED else history.symbol
+        ours = symbol, timeframe_name(history.candles.timeframe), *map(tuple, self._spans.values())
         held: float = holding(self.linear.tested[claims.WINDOW].months)["mean_return"]
         return (
             ours == (claims.SYMBOL, claims.TIMEFRAME, claims.EXPLORED, claims.TESTED)
