@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from datetime import date
-from itertools import count
-from pathlib import Path
 
 import pandas as pd
 
+from whybt.api.folders import run_place
 from whybt.api.runs import Run
 from whybt.engine.config import Config, ConfigSource, Overrides, differences, load_config
 from whybt.engine.history import History, demo_history, load_history
@@ -17,7 +16,6 @@ from whybt.engine.symbols import Data, split
 from whybt.errors import InputError
 from whybt.explainers.moment import Explainer
 from whybt.ledger.location import RunLocation, Store
-from whybt.ledger.writer import refuse_existing
 from whybt.market.demo import synthetic_market
 from whybt.reports.progress import progress_bars
 from whybt.signals.provider import Provider
@@ -135,21 +133,7 @@ def demo(
 def run_backtest(
     parts: Sequence[tuple[Plan, History]], out: RunLocation | None, overwrite: bool, progress: bool
 ) -> RunLocation:
-    out = new_folder([history for _, history in parts]) if out is None else out
-    store = Store.at(out)
-    if not overwrite:
-        refuse_existing(store)
-    with progress_bars(enabled=progress) as report:
-        replay(parts, store, overwrite=overwrite, progress=report)
-    return out
-
-
-def new_folder(histories: Sequence[History]) -> Path:
-    name = "demo" if histories[0].synthetic else short_label([each.symbol for each in histories])
-    folders = (Path("runs", name if number == 1 else f"{name}-{number}") for number in count(1))
-    return next(folder for folder in folders if not folder.exists())
-
-
-def short_label(symbols: Sequence[str]) -> str:
-    bases = sorted(symbol.split("/")[0].lower() for symbol in symbols)
-    return "-".join(bases if len(bases) <= 4 else [*bases[:3], f"and-{len(bases) - 3}"])
+    histories = [history for _, history in parts]
+    with run_place(out, histories, overwrite) as place, progress_bars(enabled=progress) as report:
+        replay(parts, Store.at(place), overwrite=overwrite, progress=report)
+    return place

@@ -9,7 +9,7 @@ from typing import Any
 
 import backtrader as bt
 
-from whybt.api.backtests import new_folder
+from whybt.api.folders import run_place
 from whybt.api.runs import Run
 from whybt.engine.config import ConfigSource, Overrides, load_config
 from whybt.engine.guest.bars import Bars, Stamps, check_resampling
@@ -125,8 +125,8 @@ class Recorder(bt.Analyzer):
         for source in self._sources:
             source.check_any()
         played = self._witness.played()
-        out = new_folder([each.history for each in played]) if self._out is None else self._out
-        store_replay("plugin", played, Store.at(out), overwrite=self._overwrite, progress=no_progress)
+        with run_place(self._out, [each.history for each in played], self._overwrite) as out:
+            store_replay("plugin", played, Store.at(out), overwrite=self._overwrite, progress=no_progress)
         plan = self._sources[0].plan
         self._provider = (
             plan.panel.signal if plan.config.model.provider == "object" and len(played) == 1 else None

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from markupsafe import Markup
 
-from whybt.api.files import claim, save
+from whybt.api.files import claim, claim_folder, save
+from whybt.api.reproduced import Reproduced
 from whybt.engine.config import Config, Overrides, load_config
 from whybt.engine.plan import Plan
 from whybt.engine.presets import PRESETS
@@ -17,8 +17,9 @@ from whybt.errors import InputError
 from whybt.paths import user_path
 from whybt.reports import cryptomle as page
 from whybt.reports.dashboard import as_script, dashboard, packed
+from whybt.reports.frames import records
 from whybt.reports.importance import shap_sections
-from whybt.reports.pages import Section, sections_text, write_page
+from whybt.reports.pages import Section, write_page
 from whybt.reports.progress import progress_bars
 from whybt.research.cryptomle.coins import Coin, find_coins
 from whybt.research.cryptomle.experiment import Findings, experiment
@@ -30,18 +31,17 @@ Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _TITLE = "CryptoMLE, reproduced"
 
 
-@dataclass(frozen=True, repr=False)
-class Reproduction:
-    """Print it for the summary. `tables` has every figure, in long form."""
+class CryptoMleStudy(Reproduced):
+    """Print it for the summary. `tables` has every figure in long form, and `results` the same as JSON values."""
 
-    tables: dict[str, pd.DataFrame]
-    notes: list[str]
-    report: Path
-    dashboard: Path
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        names = (name for name in self.results if name not in ("report", "dashboard", "notes"))
+        return {name: pd.DataFrame(self.results[name]) for name in names}
 
-    def __repr__(self) -> str:
-        summary = sections_text(page.summary(self.tables, self.notes))
-        return f"{summary}\n\nThe tables are in {self.report}, and the dashboard is {self.dashboard}."
+    @property
+    def dashboard(self) -> Path:
+        return Path(self.results["dashboard"])
 
 
 def reproduce_cryptomle(
@@ -52,7 +52,7 @@ def reproduce_cryptomle(
     overrides: Overrides = (),
     overwrite: bool = False,
     progress: bool = True,
-) -> Reproduction:
+) -> CryptoMleStudy:
     """Run the paper's procedure on each coin, on every core, and write its tables and its dashboard.
 
     Parameters
@@ -68,7 +68,7 @@ def reproduce_cryptomle(
     Plan.of(config)
     if config.data.outside or config.symbols:
         raise InputError("Give candles with --data and Coin Metrics files with --onchain, not as settings.")
-    claim(folder / "report.html", overwrite)
+    path = claim_folder(folder, overwrite)
     coins, notes = find_coins(config, _listed(data), _listed(onchain))
     if not coins:
         raise InputError("Give one file of candles or more.")
@@ -89,14 +89,16 @@ def reproduce_cryptomle(
     )
     drawn = [Section("SHAP through time", [dashboard(menu)])]
     board = write_page(folder / "dashboard.html", _TITLE, drawn)
-    sections = [*page.summary(frames, notes), link, *page.details(frames)]
-    return Reproduction(frames, notes, write_page(folder / "report.html", _TITLE, sections), board)
+    summary = page.summary(frames, notes)
+    write_page(path, _TITLE, [*summary, link, *page.details(frames)])
+    about = {"report": str(path), "dashboard": str(board), "notes": notes}
+    return CryptoMleStudy(about | {name: records(frame) for name, frame in frames.items()}, summary, path)
 
 
 def write_dashboard(study: ShapStudy, out: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
-    """Write a run's dashboard as one offline page, with its tables as CSV files beside it."""
+    """Write a run's dashboard as one offline page, with its tables as CSV files that are named after it."""
     claim(path := user_path(out), overwrite)
-    return write_page(path, f"SHAP values of {study.name}", shap_sections(study))
+    return write_page(path, f"SHAP values of {study.name}", shap_sections(study, path.stem))
 
 
 def _one_coin(config: Config, coin: Coin) -> tuple[Findings, dict[str, str]]:

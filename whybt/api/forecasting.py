@@ -1,42 +1,22 @@
 """The two forecasting papers' experiments from Python."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from whybt.api.files import claim, save
+from whybt.api.files import claim_folder, save
+from whybt.api.reproduced import Reproduced
 from whybt.engine.history import Progress
 from whybt.jsontext import compact_json
 from whybt.paths import user_path
 from whybt.plugins import require
 from whybt.reports.forecasting import cnn_lstm as cnn_lstm_page
 from whybt.reports.forecasting import counterfactuals as counterfactuals_page
-from whybt.reports.pages import Section, Table, sections_text, write_page
+from whybt.reports.pages import Section, write_page
 from whybt.reports.progress import progress_bars
 
 PathLike = str | os.PathLike[str]
-
-
-@dataclass(frozen=True, repr=False)
-class Reproduced:
-    """Print it for the tables. `results` has every figure as JSON values."""
-
-    results: dict[str, Any]
-    sections: Sequence[Section]
-    report: Path
-
-    def __repr__(self) -> str:
-        return f"{sections_text(self.sections)}\n\nThe plots are in {self.report}."
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        blocks = (block for section in self.sections for block in section.blocks)
-        return {block.name: pd.DataFrame(block.rows) for block in blocks if isinstance(block, Table)}
 
 
 def reproduce_cnn_lstm(
@@ -89,8 +69,7 @@ def _written(
     overwrite: bool,
     progress: bool,
 ) -> Reproduced:
-    report = user_path(out) / "report.html"
-    claim(report, overwrite)
+    report = claim_folder(user_path(out), overwrite)
     with progress_bars(enabled=progress) as shown:
         results = study(shown)
     save(report.with_name("results.json"), compact_json(results).encode(), overwrite=True)

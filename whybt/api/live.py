@@ -9,7 +9,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from whybt.api.backtests import date_range, plan_each, short_label
+from whybt.api.backtests import date_range, plan_each
+from whybt.api.folders import short_label
 from whybt.api.runs import Run
 from whybt.engine.config import ConfigSource, Overrides, load_config
 from whybt.engine.history import load_history

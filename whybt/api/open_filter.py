@@ -9,7 +9,8 @@ from typing import Any
 
 from whybt.api.backtests import date_range
 from whybt.api.files import claim, save
-from whybt.api.forecasting import PathLike, Reproduced
+from whybt.api.forecasting import PathLike
+from whybt.api.reproduced import Reproduced
 from whybt.engine.config import Config, Overrides, differences, load_config
 from whybt.engine.history import load_history
 from whybt.engine.symbols import OneSeries, split

@@ -4,15 +4,14 @@ import os
 from collections.abc import Sequence
 from datetime import date
 from functools import partial
-from io import BytesIO
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from whybt.api.answers import Explained, Lags, WhatIf
-from whybt.api.files import save
-from whybt.errors import InputError, suggest
+from whybt.api.exports import write_export
+from whybt.errors import InputError
 from whybt.ledger.entries import Entry, trade_entries
-from whybt.ledger.export import Format, What, export, frame
+from whybt.ledger.export import Format, What, frame
 from whybt.ledger.location import RunLocation, Store
 from whybt.ledger.reader import Ledger
 from whybt.ledger.records import Fill
@@ -190,17 +189,8 @@ class Run:
         format: Format | None = None,
         overwrite: bool = False,
     ) -> None:
-        """Write a file. The format defaults to the one that its name ends in, or else JSON Lines."""
-        path, content = user_path(out), BytesIO()
-        by_name: dict[str, Format] = {f".{name}": name for name in get_args(Format)}
-        format = format or by_name.get(path.suffix.lower(), "jsonl")
-        for value, choices in ((what, get_args(What)), (format, get_args(Format))):
-            if value not in choices:
-                raise InputError(f"Cannot export {value!r}. {suggest(value, choices)}")
-        if path.exists() and (own := self.ledger.store.path) and path.samefile(own):
-            raise InputError(f"{path} is the run's own ledger. Choose another file.")
-        export(self.ledger, what, format, content)
-        save(path, content.getvalue(), overwrite=overwrite)
+        """Write a file. The format defaults to the one that its name ends in."""
+        write_export(self.ledger, user_path(out), what, format, overwrite=overwrite)
 
     def robustness(self, *, trials: int = 1, refit: bool | None = None, seed: int = 0) -> "Robustness":
         """`whybt.robustness` on the run's own candles, settings and span. Its models are fitted again."""

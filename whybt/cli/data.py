@@ -43,7 +43,7 @@ def fetch(
     as_json: AsJson = False,
 ) -> None:
     """Download candles into the cache. Only what is missing is fetched."""
-    from whybt.api.files import save
+    from whybt.api.files import claim, save
     from whybt.engine.downloads import series_of
     from whybt.engine.symbols import split
     from whybt.market.files import read_candles
@@ -53,6 +53,8 @@ def fetch(
     parts, found = split(settings), {}
     if out and len(parts) > 1:
         raise InputError("--out takes the candles of one symbol. Leave it out, or fetch each with --symbol.")
+    if out:
+        claim(out, overwrite, (".csv",))
     for each, _ in parts:
         candles, name = whybt.fetch(each), series_of(each.data)[0]
         found[name] = read_candles(candles).summary() | {"symbol": name}

@@ -1,13 +1,16 @@
 """whybt reproduce PAPER"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, Typer
 
 import whybt
 from whybt.cli.options import AsJson, Overrides, Overwrite
-from whybt.reports.terminal import print_json, say, show
+from whybt.reports.terminal import show
+
+if TYPE_CHECKING:
+    from whybt.api.reproduced import Reproduced
 
 app = Typer(no_args_is_help=True, help="Run a paper's experiments, and show its figures beside ours.")
 
@@ -35,7 +38,7 @@ def open_filter(
     found = whybt.reproduce_open_filter(
         data, out=out, end=end, overrides=overrides or (), lstm=lstm, quick=quick, overwrite=overwrite
     )
-    show(found.results, lambda _: repr(found), as_json=as_json)
+    _show(found, as_json)
 
 
 @app.command()
@@ -48,7 +51,7 @@ def cnn_lstm(
 ) -> None:
     """CNN, LSTM, CNN-LSTM and VAE forecasts of the next close. The same command resumes."""
     found = whybt.reproduce_cnn_lstm(data, out=out, quick=quick, overwrite=overwrite)
-    show(found.results, lambda _: repr(found), as_json=as_json)
+    _show(found, as_json)
 
 
 @app.command()
@@ -61,7 +64,7 @@ def counterfactuals(
 ) -> None:
     """CryptoForecastCF on four networks and 18 coins. The same command resumes."""
     found = whybt.reproduce_counterfactuals(data, out=out, quick=quick, overwrite=overwrite)
-    show(found.results, lambda _: repr(found), as_json=as_json)
+    _show(found, as_json)
 
 
 @app.command()
@@ -79,15 +82,11 @@ def cryptomle(
     as_json: AsJson = False,
 ) -> None:
     """XGBoost with SHAP through time, on market, technical and on-chain features."""
-    from whybt.reports.frames import records
-
     found = whybt.reproduce_cryptomle(
         data, onchain=onchain or (), out=out, overrides=overrides or (), overwrite=overwrite
     )
-    if as_json:
-        paths = {"report": str(found.report), "dashboard": str(found.dashboard)}
-        print_json(
-            {**paths, "notes": found.notes, **{name: records(frame) for name, frame in found.tables.items()}}
-        )
-    else:
-        say(repr(found))
+    _show(found, as_json)
+
+
+def _show(found: "Reproduced", as_json: bool) -> None:
+    show(found.results, lambda _: repr(found), as_json=as_json)

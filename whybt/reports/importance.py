@@ -29,8 +29,8 @@ def bars(shares: "pd.Series[float]", title: str) -> "Figure":
     return figure([bar], title=title, height=120 + 24 * len(shown), xaxis_tickformat=".0%")
 
 
-def shap_sections(study: ShapStudy) -> list[Section]:
-    """The dashboard, importance at each level, overlap and drift."""
+def shap_sections(study: ShapStudy, stem: str) -> list[Section]:
+    """The dashboard, importance at each level, overlap and drift. The tables' names begin with `stem`."""
     notes = [*[SYNTHETIC] * study.synthetic, *[SAMPLED] * (not study.source.in_bulk)]
     levels = {by: study.importance(SCORE, by) for by in reversed(PAPERS_LEVELS)}
     sections = [
@@ -41,7 +41,7 @@ def shap_sections(study: ShapStudy) -> list[Section]:
                 "Shares of the mean size of the decisions' SHAP values. A subcategory's or a category's values are "
                 "summed first, so features that cancel count for little.",
                 *(bars(levels[by]["share"], f"By {by}") for by in ("category", "subcategory")),
-                table_of("importance_by_feature", levels["feature"]),
+                table_of(f"{stem}_importance", levels["feature"]),
             ],
         ),
     ]
@@ -51,6 +51,6 @@ def shap_sections(study: ShapStudy) -> list[Section]:
             f"rank-biased overlap with the last model's fell below {DRIFT}. "
             f"Its median is {drift['overlap'].median():.2f}."
         )
-        drifted = table_of("drift", drift[drift["drifted"]].drop(columns="drifted"))
+        drifted = table_of(f"{stem}_drift", drift[drift["drifted"]].drop(columns="drifted"))
         sections.append(Section("Drift", [about, *[drifted] * bool(drifted.rows)]))
     return sections
