@@ -2,6 +2,7 @@ import io
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -9,9 +10,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.main import get_command
 
 import whybt
 from tests.markets import QUICK
+from whybt.cli.app import app
 from whybt.ledger.export import as_text
 
 QUICK_OPTIONS = [f"--set={override}" for override in QUICK]
@@ -140,6 +143,9 @@ def test_the_demo_is_labelled_synthetic_wherever_it_is_shown(cli):
         (["trades", "~nobody_x/a"], "There is no run at"),
         (["explain", "RUN", "--at", "0001-01-01T00:00+05:00"], "is not a date"),
         (["demo", "--set", "data.timeframe=1d"], "data.timeframe cannot be set"),
+        (["export", "RUN", "--out", "trades.xlsx"], "no .xlsx files"),
+        (["export", "RUN", "--out", ".", "--overwrite"], "is a folder"),
+        (["data", "fetch", "--out", "candles.parquet"], "ends in .csv"),
         (["backtest", "missing.toml"], "Cannot read the config"),
         (["backtest", "--data", "missing.csv"], "missing.csv"),
     ],
@@ -170,9 +176,10 @@ def test_a_damaged_file_is_refused_with_its_line(cli, small_file, row, message):
 @pytest.mark.parametrize(
     ("arguments", "unused"),
     [
-        (["--help"], {"numpy", "pandas", "sqlalchemy", "pydantic"}),
-        (["trades", "RUN"], {"pandas", "talib", "backtrader", "alembic", "optuna"}),
-        (["explain", "RUN", "1"], {"pandas", "talib", "backtrader", "alembic", "optuna"}),
+        (["--help"], {"numpy", "sqlalchemy", "pydantic"}),
+        (["trades", "RUN"], {"talib"}),
+        (["explain", "RUN", "1"], {"talib"}),
+        (["status", "RUN"], {"talib"}),
     ],
 )
 def test_light_commands_import_no_heavy_library(folder, arguments, unused):
@@ -186,7 +193,8 @@ def test_light_commands_import_no_heavy_library(folder, arguments, unused):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "typer" in imported
-    assert not imported & unused
+    heavy = "torch shap ccxt pandas pyarrow scipy numba sklearn xgboost backtrader alembic optuna plotly"
+    assert not {name.partition(".")[0] for name in imported} & {*heavy.split(), *unused}
 
 
 def test_progress_bars_go_to_the_terminal_and_not_into_the_json(small_file, tmp_path):
@@ -221,3 +229,37 @@ def test_the_trade_log_names_the_driver_and_the_side_of_the_band(cli, folder, sm
 def test_with_a_loss_guard_the_story_claims_only_the_signal(cli, small_file):
     cli("backtest", "--data", small_file, *QUICK_OPTIONS, "--set", "guards.max_daily_loss=0.5")
     assert "The signal would have been up had" in " ".join(cli("explain", "runs/abc", 2).out.split())
+
+
+def test_the_help_groups_every_command_by_task(cli):
+    commands = get_command(app).commands
+    assert all(isinstance(command.rich_help_panel, str) for command in commands.values())
+    shown = re.findall(r"^│ ([a-z]+) ", cli("-h").out, re.MULTILINE)
+    assert shown[:3] == ["demo", "init", "backtest"]
+    assert sorted(shown) == sorted(commands)
+
+
+def test_a_wrong_path_is_answered_with_what_is_nearby(cli, folder):
+    Path("runs/mine").mkdir(parents=True)
+    Path("runs/mine/ledger.sqlite").touch()
+    for typed in ("runs", "mine", "runs/mien"):
+        assert f"Runs nearby: {Path('runs/mine')}." in cli("trades", typed).err
+    Path("mine.toml").touch()
+    assert "Configs nearby: mine.toml." in cli("backtest", "mine").err
+
+
+def test_the_next_steps_work_after_a_run_without_trades(cli, small_file):
+    out = cli("backtest", "--data", small_file, *QUICK_OPTIONS, "--set", "filter.edge_threshold=1000").out
+    assert "The strategy made no trade." in out
+    step = re.search("Next: whybt (.*)", out)[1]
+    assert "The causal filter was closed" in cli(*step.split()).out
+
+
+def test_data_that_names_no_pair_is_not_called_bitcoin(cli, small_file, folder):
+    Path("candles.csv").write_bytes(small_file.read_bytes())
+    assert cli("backtest", "--data", "candles.csv", *QUICK_OPTIONS).out.startswith("ASSET/CASH 4h")
+    assert "BTC" not in cli("explain", "runs/asset", 1).out
+    assert cli("diff", "runs/asset", folder).code == 0
+    for command in ("paper", "preflight"):
+        code, _, err = cli(command, "--set", "data.file=candles.csv")
+        assert (code, "does not say which pair to trade" in err) == (2, True)

@@ -2,9 +2,10 @@
 
 import gc
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Exit, Option, Typer
+from typer.core import TyperGroup
 
 from whybt.cli import (
     data,
@@ -22,7 +23,33 @@ from whybt.cli import (
 from whybt.errors import InputError
 from whybt.reports.terminal import say
 
-app = Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+_PANELS = {
+    "Backtest": "demo init backtest data features check",
+    "Read a run": "summary trades explain report whatif graph lags shap export verify diff",
+    "Trade on paper": "paper preflight status serve halt flatten resume settle",
+    "Research": "sweep rows rerun robustness reproduce",
+}
+
+
+class _Grouped(TyperGroup):
+    """Lists the commands by task, whichever module holds them."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        listed = {name: (self.commands[name], title) for title in _PANELS for name in _PANELS[title].split()}
+        for command, title in listed.values():
+            command.rich_help_panel = title  # type: ignore[attr-defined]
+        self.commands = {name: command for name, (command, _) in listed.items()} | dict(self.commands)
+
+
+app = Typer(
+    cls=_Grouped,
+    epilog="Start with whybt demo, which needs no data and no network. Each command has its own --help.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
 app.add_typer(running.app)
 app.add_typer(paper.app)
 app.add_typer(reading.app)

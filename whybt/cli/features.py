@@ -15,7 +15,7 @@ app = Typer()
 @app.command()
 def features(
     names: Annotated[
-        list[str] | None, Argument(metavar="[SET]...", help="Such as market_data. Default: all.")
+        list[str] | None, Argument(metavar="SET", help="Such as market_data. Default: all.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -178,12 +178,8 @@ def dashboard(
     if not out:
         if not (ledger := opened.ledger.store.path):
             raise InputError("A run in a database has no folder. Give --out FILE.")
-        out = (
-            ledger.parent
-            / "-".join(["shap", *(symbol or "").upper().split("/")]).rstrip("-")
-            / "dashboard.html"
-        )
-        overwrite = True
+        folder = f"shap-{symbol.upper().replace('/', '-')}" if symbol else "shap"
+        out, overwrite = ledger.parent / folder / "dashboard.html", True
     with progress_bars(enabled=True) as progress:
         written = whybt.write_dashboard(study_of(opened.recall, progress), out, overwrite=overwrite)
     say(f"Wrote {written}.")

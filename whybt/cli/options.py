@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-ConfigArgument = Annotated[Path | None, Argument(help="A TOML config. Default: the Open-filter strategy.")]
+ConfigArgument = Annotated[
+    Path | None, Argument(metavar="CONFIG", help="A TOML config. Default: the Open-filter strategy.")
+]
 Start = Annotated[str | None, Option(metavar="YYYY-MM", help="First month or day to trade.")]
 End = Annotated[str | None, Option(metavar="YYYY-MM", help="Last month or day to trade.")]
 RunArgument = Annotated[
@@ -18,6 +20,7 @@ Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already 
 Overrides = Annotated[
     list[str] | None, Option("--set", metavar="SECTION.KEY=VALUE", help="Override a setting. Repeatable.")
 ]
+TradeId = Annotated[int | None, Argument(metavar="ID", help="A trade's id, as whybt trades lists it.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON document.")]
 Symbol = Annotated[str | None, Option(metavar="BASE/QUOTE", help="One symbol of a run that has several.")]
 TrustCode = Annotated[

@@ -24,14 +24,20 @@ def paper(
     out: Out = None,
     rehearse: Annotated[
         list[str] | None,
-        Option(metavar="FILE", help="Run the live path at full speed on these candles, offline."),
+        Option(
+            metavar="FILE",
+            help="Run the live path offline and fast on these candles, from --start to --end.",
+        ),
     ] = None,
     start: Start = None,
     end: End = None,
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
-    """Trade live, with no real money, until stopped. The same command resumes a run."""
+    """Trade live, with no real money, until stopped.
+
+    The same command resumes a run.
+    """
     from loguru import logger
 
     from whybt.reports.news import LOG_FORMAT
@@ -62,7 +68,10 @@ def paper(
 def preflight(
     config: ConfigArgument = None, venue: Venue = None, overrides: Overrides = None, as_json: AsJson = False
 ) -> None:
-    """Check the data, clock, market, keys and balance for a paper run. Exits with 1 if any fails."""
+    """Check the data, clock, market, keys and balance for a paper run.
+
+    Exits with 1 if any fails.
+    """
     checks = whybt.preflight(config, venue=venue, overrides=overrides or ())
     show(checks, preflight_text, as_json=as_json)
     raise Exit(not all(check["passed"] for check in checks))
@@ -70,7 +79,10 @@ def preflight(
 
 @app.command()
 def status(run: RunArgument, as_json: AsJson = False) -> None:
-    """Show a run's position, profit and heartbeat. Exits with 1 if it needs attention."""
+    """Show a run's position, profit and heartbeat.
+
+    Exits with 1 if it needs attention.
+    """
     found = whybt.Run(run).status()
     show(found, status_text, as_json=as_json)
     raise Exit(bool(found["problems"]))

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from typer import Argument, Exit, Option, Typer
 
 import whybt
-from whybt.cli.options import AsJson, Overwrite, RunArgument, Symbol, TrustCode
+from whybt.cli.options import AsJson, Overwrite, RunArgument, Symbol, TradeId, TrustCode
 from whybt.errors import InputError
 from whybt.reports.terminal import print_json_list, say, show
 
@@ -39,7 +39,7 @@ def trades(run: RunArgument, symbol: Symbol = None, as_json: AsJson = False) -> 
 @app.command()
 def explain(
     run: RunArgument,
-    trade_id: Annotated[int | None, Argument(metavar="[ID]", help="A trade's id.")] = None,
+    trade_id: TradeId = None,
     at: Annotated[str | None, Option(metavar="TIME", help="A UTC time, such as 2024-11-05T08:00.")] = None,
     by: Annotated[
         Literal["group", "subcategory", "category"], Option(help="How SHAP values are summed.")
@@ -81,7 +81,10 @@ def verify(
     trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
-    """Perform a run again from its own records, offline. Exits with 1 on a mismatch."""
+    """Perform a run again from its own records, offline.
+
+    Exits with 1 on a mismatch.
+    """
     from whybt.reports.verdict import verdict_text
 
     found = whybt.verify(run, head=head, refit=refit, trust_code=trust_code)
@@ -90,8 +93,15 @@ def verify(
 
 
 @app.command()
-def diff(run: RunArgument, other: RunArgument, as_json: AsJson = False) -> None:
-    """Find where two runs first decide differently. Exits with 1 if they do."""
+def diff(
+    run: RunArgument,
+    other: Annotated[str, Argument(metavar="OTHER", help="The run to compare it with.")],
+    as_json: AsJson = False,
+) -> None:
+    """Find where two runs first decide differently.
+
+    Exits with 1 if they do.
+    """
     from whybt.reports.diff import diff_text
 
     found = whybt.Run(run).diff(other)
@@ -105,7 +115,7 @@ def export(
     what: Annotated[Literal["trades", "decisions"], Option(help="What to export.")] = "trades",
     file_format: Annotated[
         Literal["jsonl", "csv", "parquet"] | None,
-        Option("--format", help="Default: the ending of --out, or else jsonl."),
+        Option("--format", help="Default: the ending of --out, or without one jsonl."),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Default: standard output.")] = None,
     symbol: Symbol = None,

@@ -21,14 +21,14 @@ def demo(
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run the whole Open-filter job offline, on a synthetic market."""
+    """Backtest the default strategy offline, on a synthetic market."""
     run = whybt.demo(seed=seed, out=out, overrides=overrides or (), overwrite=overwrite)
     show_results(run, as_json=as_json, with_last_trade=True)
 
 
 @app.command()
 def init(folder: Annotated[Path, Argument(help="Where to write them.")] = Path()) -> None:
-    """Write the ready configs. Existing files are left alone."""
+    """Write the ready configs, to edit and run. Existing files are left alone."""
     from whybt.engine.presets import write_presets
 
     written, kept = write_presets(folder)
@@ -75,7 +75,10 @@ def check(
     overrides: Overrides = None,
     as_json: AsJson = False,
 ) -> None:
-    """Test a provider and its features for look-ahead. Exits with 1 if there is any."""
+    """Test a provider and its features for look-ahead.
+
+    Exits with 1 if there is any.
+    """
     from whybt.reports.checks import check_text
 
     found = whybt.check(config, data=data, overrides=overrides or ())
@@ -90,7 +93,11 @@ def show_results(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> N
     if as_json:
         return print_json(summary)
     say(summary_text(summary))
-    if with_last_trade and summary["account"]["trades"]:
-        say(f"\n{run.explain(summary['account']['trades'])}")
-    location = shlex.quote(summary["run"])
-    return say(f"\nNext: whybt trades {location}\n      whybt explain {location} 1")
+    trades, location = summary["account"]["trades"], shlex.quote(summary["run"])
+    if with_last_trade and trades:
+        say(f"\n{run.explain(trades)}")
+    steps = [f"trades {location}", f"explain {location} 1"]
+    if not trades:
+        symbol = "".join(f" --symbol {name}" for name in list(summary.get("symbols", ()))[:1])
+        steps = [f"explain {location} --at {summary['start'][:7]}{symbol}"]
+    return say("\nNext: " + "\n      ".join(f"whybt {step}" for step in [*steps, f"report {location}"]))

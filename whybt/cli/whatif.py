@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Option, Typer
 
 import whybt
-from whybt.cli.options import AsJson, Overwrite, RunArgument, Symbol, TrustCode
+from whybt.cli.options import AsJson, Overwrite, RunArgument, Symbol, TradeId, TrustCode
 from whybt.reports.terminal import say, show
 
 app = Typer()
 
-TradeId = Annotated[int | None, Argument(metavar="[ID]", help="A trade's id.")]
 At = Annotated[str | None, Option(metavar="TIME", help="In place of an id, any decision's UTC time.")]
 Kind = Literal["trend", "breakout", "breakdown", "range", "var", "roi", "drawdown"]
 
@@ -73,7 +72,10 @@ def whatif(
     trust_code: TrustCode = False,
     as_json: AsJson = False,
 ) -> None:
-    """Find the nearest history that reverses a signal or reaches your band, or score your changed candles."""
+    """Ask what would have changed a decision.
+
+    Finds the nearest history that reverses its signal or reaches your band, or scores your changed candles.
+    """
     from whybt.api.files import claim
 
     opened = whybt.Run(run, symbol=symbol, trust_code=trust_code)

@@ -33,6 +33,11 @@ def describe(error: ErrorDetails, root: type[Settings], document: dict[str, Any]
             return f"{key}: {value!r} is not allowed. {suggest(value, leaves(annotation, str))}"
         case "value_error":
             return f"{key}: {error['ctx']['error']}".removeprefix(": ")
+        case "bool_type":
+            return f"{key}: {value!r} should be true or false, in lower case and without quotes."
+        case "float_type" | "int_type" if isinstance(value, str):
+            example = "12" if error["type"] == "int_type" else "0.001 or 2500"
+            return f"{key}: {value!r} is not a number. Write it like {example}, without quotes, commas or %."
         case "tuple_type":
             return (
                 f"{key}: {value!r} should be a list{' of names' * (place[-1] not in ('members', 'weights'))}."

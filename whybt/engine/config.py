@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
@@ -99,7 +100,9 @@ def load_config(source: ConfigSource = None, *overrides: Overrides) -> Config:
     """Read a config, and apply overrides such as "account.fee=0" or {"account.fee": 0}."""
     if not isinstance(source, Config | str | os.PathLike | None):
         raise InputError("A config is a TOML file or a whybt.Config. Give other settings as overrides.")
-    document = source.model_dump() if isinstance(source, Config) else _read(Path(source)) if source else {}
+    document = (
+        source.model_dump() if isinstance(source, Config) else _read(user_path(source)) if source else {}
+    )
     assignments = list(chain.from_iterable(map(_assignments, overrides)))
     for key, value in assignments:
         owner, name = (document.get("filter"), "graph") if key.startswith("filter.") else (document, "model")
@@ -152,9 +155,9 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise InputError(
-            f"Cannot read the config {path}: {error.strerror}. whybt init writes ready ones."
-        ) from None
+        beside = shorten(", ".join(sorted(map(str, path.parent.glob("*.toml")))), 300)
+        remedy = f"Configs nearby: {beside}." if beside else "whybt init writes ready ones."
+        raise InputError(f"Cannot read the config {path}: {error.strerror}. {remedy}") from None
     except UnicodeDecodeError:
         raise InputError(f"The config {path} is not UTF-8 text. Save it as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:

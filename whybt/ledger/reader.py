@@ -8,13 +8,15 @@ from copy import copy
 from dataclasses import replace
 from itertools import starmap
 from operator import itemgetter
+from pathlib import Path
+from textwrap import shorten
 from typing import Any, TypeVar
 
 import numpy as np
 import sqlalchemy as sa
 
 from whybt.errors import InputError, suggest
-from whybt.ledger.location import Store, first_line
+from whybt.ledger.location import LEDGER_FILE, Store, first_line
 from whybt.ledger.records import Candle, Header, Joined, Market, Record
 from whybt.ledger.schema import REVISION, TABLES, Amount, chain_end
 from whybt.market.candles import FIELDS, Candles
@@ -39,7 +41,7 @@ class Ledger:
         if store.path and not store.path.is_file():
             if any(store.path.parent.glob(f"{store.path.name}.*.partial")):
                 raise InputError(f"The run at {store} has not finished: it is running, or was interrupted.")
-            raise InputError(f"There is no run at {store}. A run is the --out of whybt backtest or paper.")
+            raise InputError(f"There is no run at {store}. {_runs_near(store.path.parent)}")
         self.store, self._engine = store, store.engine(writable=False)
         self._identity: str | None = None
         revisions = [row.version_num for row in self.fetch(sa.select(_REVISIONS))]
@@ -198,3 +200,11 @@ class Ledger:
 
     def _select(self, kind: Any) -> sa.Select[Any]:
         return sa.select(*TABLES[kind].c[kind._fields]).where(self.scope(kind))
+
+
+def _runs_near(folder: Path) -> str:
+    """The usual slips are a typo, the folder that holds the runs, and a name without runs/."""
+    for place in (folder, folder.parent, Path("runs")):
+        if found := sorted(str(each.parent) for each in place.glob(f"*/{LEDGER_FILE}")):
+            return f"Runs nearby: {shorten(', '.join(found), 300)}."
+    return "A run is the --out of whybt backtest or paper."

@@ -152,6 +152,7 @@ def notes(summary: dict[str, Any]) -> list[str]:
         if reason not in ROUTINE_REASONS
     ]
     return [
+        *["The strategy made no trade."] * (not summary["account"]["trades"]),
         *summary["notes"],
         *overruled,
         *["Trials trade the signal alone, with no stops or sizing."]
