@@ -122,6 +122,14 @@ def test_a_later_start_changes_nothing_and_fits_each_month_once(whole, fitted):
     assert len(fitted) == len(set(fitted))
 
 
+def test_months_that_a_gap_left_without_a_model_have_no_trial(tmp_path):
+    market = MARKET[(MARKET.index < "2021-05") | (MARKET.index >= "2021-08-25")]
+    run = whybt.backtest(data=market, overrides=AUTO, start=LATE, end=LATE, out=tmp_path)
+    # Of May to December, the models before November's would have under 30 candles to train on.
+    assert [choice["months"] for choice in run.summary()["edge_choices"]] == [2]
+    assert_verifies(run)
+
+
 @pytest.mark.parametrize("refit", ["1 month", "2 weeks", "2 months"])
 def test_later_candles_change_no_earlier_choice(refit):
     cut, other = parse_period("2022-04").start, random_candles(seed=9, count=640)

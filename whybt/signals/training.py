@@ -23,6 +23,10 @@ from whybt.signals.table import FeatureTable, Layout
 ScoreTrials = Callable[[Candles, slice, Floats, Unit], Floats]
 
 
+class NothingToLearnError(InputError):
+    """The data before one fit time is too thin for a model, as after a long gap. A later time may do."""
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     """For each decision: its time, its input, and the returns from its close to each of the next closes."""
@@ -122,7 +126,7 @@ class Training:
     def _examples(self, window: Period, at_least: int) -> Examples:
         candles, rows = self.table.candles, self.table.complete(self.provider.layout, self._rows(window))
         if rows.stop - rows.start < at_least:
-            raise InputError(
+            raise NothingToLearnError(
                 f"Too little history: the data has {rows.stop - rows.start} candles to train on from "
                 f"{readable(window.start)} to {readable(window.end)}, and the model needs {at_least}. "
                 "Use data that covers this span, or lengthen walk_forward.train."

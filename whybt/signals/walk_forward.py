@@ -16,7 +16,7 @@ from whybt.signals.panel import Models, Panel
 from whybt.signals.schedule import Schedule
 from whybt.signals.selection import MonthTrial, choice_time, chosen, months_before
 from whybt.signals.table import FeatureTable
-from whybt.signals.training import ScoreTrials, Training
+from whybt.signals.training import NothingToLearnError, ScoreTrials, Training
 
 # A part of each fit holds Python's lock, so more threads would only wait.
 _MOST_THREADS = 4
@@ -42,7 +42,7 @@ class Fit:
 class Memory:
     """What a filter that chooses its edge has worked out on one market, so that nothing is fitted twice.
 
-    `models` are by fit time, and `trials` by the month's start. A month with no candle to trade has None.
+    `models` are by fit time, and `trials` by the month's start. A month that could not be traded has None.
     """
 
     models: dict[int, Models] = field(default_factory=dict)
@@ -148,8 +148,11 @@ class WalkForward:
         rows, scores, decisions = self.candles.settled_in(month), [], Counter[str]()
         if rows.stop <= rows.start:
             return None
-        for time in self.fit_times(month):
-            fit = self.fit_models(time, progress)
+        try:
+            fits = [self.fit_models(time, progress) for time in self.fit_times(month)]
+        except NothingToLearnError:
+            return None
+        for fit in fits:
             own, signal = self.candles.decided_in(fit.period.overlap(month)), fit.models.signal
             if (own := slice(own.start, min(own.stop, rows.stop))).start < own.stop:
                 scores.append(signal.score(self.table.inputs(signal.layout, own)))

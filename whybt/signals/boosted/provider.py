@@ -6,7 +6,6 @@ from threading import Lock
 
 import numpy as np
 
-from whybt.errors import InputError
 from whybt.market.spans import Span
 from whybt.market.times import iso, readable
 from whybt.signals.boosted.forest import Forest
@@ -15,7 +14,7 @@ from whybt.signals.boosted.settings import BoostedSettings
 from whybt.signals.boosted.tuning import Tuning, boost, flat_return, tune
 from whybt.signals.provider import Provider
 from whybt.signals.table import Layout
-from whybt.signals.training import Training
+from whybt.signals.training import NothingToLearnError, Training
 
 # Fits of one period that run side by side wait for one tuning.
 _TUNING = Lock()
@@ -61,10 +60,12 @@ class Boosted(Provider):
                 span = schedule.model_copy(update={"train": self._settings.tune_on, "validation": "0 days"})
                 try:
                     examples = replace(training, schedule=span).both
-                except InputError as error:
-                    raise InputError(str(error).replace("walk_forward.train", "model.tune_on")) from None
+                except NothingToLearnError as error:
+                    raise NothingToLearnError(
+                        str(error).replace("walk_forward.train", "model.tune_on")
+                    ) from None
                 if np.isnan(examples.inputs).all():
-                    raise InputError(
+                    raise NothingToLearnError(
                         f"No feature has any value before {readable(training.fitted_at)}, when features are selected. "
                         "Use a table that begins earlier, a later start, or a shorter model.retune."
                     )
