@@ -210,7 +210,9 @@ def test_a_search_is_seeded_goes_on_and_learns(sweep, own_config, tmp_path, fits
 
     assert whole["account.fee"][-16:].median() < whole["account.fee"][:16].median()
     assert 0 < (whole["status"] == "invalid").sum() < 24
-    assert sweep(*vary, trials=8, seed=1, **options).trials.tried == 56
+    other = sweep(*vary, trials=8, seed=1, by="sharpe", **options)
+    assert other.trials.tried == 56
+    assert other.trials.ranked() == other.trials.ranked("sharpe") != other.trials.ranked("total_return")
 
 
 def test_the_commands(cli, market):

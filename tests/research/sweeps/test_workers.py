@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -80,7 +80,7 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_rows(
     try:
         until(lambda: len(fits()) >= held_at and done_in(folder))
         children = psutil.Process(victim.pid).children()
-        # A terminal sends Ctrl-C to the workers too.
+        # A terminal sends Ctrl-C to the workers too, and they leave it to the sweep.
         (os.killpg if stop == signal.SIGINT else os.kill)(victim.pid, stop)
         assert victim.wait(60) in (130, -signal.SIGKILL)
         assert set(fits()) <= {each.pid for each in children}
@@ -96,6 +96,16 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_rows(
     whole = whybt.sweep(own_config, out=tmp_path / "whole", **options)
     assert 0 < resumed.work["scored"] == whole.work["scored"] - kept
     pd.testing.assert_frame_equal(resumed.rows(), whole.rows(), check_exact=True)
+
+
+def test_workers_leave_ctrl_c_to_the_sweep():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with closing(workers.Cores(1)) as cores:
+            job = workers.Job(signal.getsignal, signal.SIGINT, {}, print)
+            assert cores.result(cores.submit(job)) == signal.SIG_IGN
+    finally:
+        assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
 
 
 def test_the_death_of_a_worker_is_reported(own_config, market, tmp_path, fits):
@@ -143,8 +153,8 @@ def cluster(own_config, tmp_path):
 def test_a_cluster_gives_equal_results_though_a_worker_is_killed(cluster, own_config, market, tmp_path, fits):
     address, scheduler, *both = cluster
     frame = pd.read_csv(market)
-    options = {"data": frame, "vary": [*GRID, "filter.edges=[],Open"]}
-    (tmp_path / "die").write_text("30")
+    options = {"data": frame, "vary": ["model.options.gain=1,13,-1", GRID[1], "filter.edges=[],Open"]}
+    (tmp_path / "die").write_text("12")
 
     found = whybt.sweep(own_config, out=tmp_path / "dask", cluster=address, **options)
 
@@ -156,7 +166,7 @@ def test_a_cluster_gives_equal_results_though_a_worker_is_killed(cluster, own_co
     # It ran the copy that it was sent.
     assert not Path((tmp_path / f"source-{second.pid}").read_text()).is_relative_to(own_config.parent)
     alone = whybt.sweep(own_config, out=tmp_path / "alone", workers=1, **options)
-    assert len(alone.trials.done) == 28
+    assert len(alone.trials.done) == 8
     pd.testing.assert_frame_equal(found.rows(), alone.rows(), check_exact=True)
     pd.testing.assert_frame_equal(found.returns(), alone.returns(), check_exact=True)
 
@@ -176,7 +186,8 @@ def test_a_cluster_gives_equal_results_though_a_worker_is_killed(cluster, own_co
 @pytest.mark.parametrize(
     ("address", "cause"), [("127.0.0.1:{}", "Cannot reach"), ("http://127.0.0.1:{}/", "address, like")]
 )
-def test_a_wrong_address(market, tmp_path, address, cause):
+def test_a_wrong_address(market, tmp_path, monkeypatch, address, cause):
+    monkeypatch.setattr("whybt.research.sweeps.cluster._CONNECT_SECONDS", 0.2)
     options = {"data": market, "vary": ["walk_forward.train=2:3months"], "out": tmp_path / "sweep"}
     with pytest.raises(whybt.InputError, match=cause):
         whybt.sweep(cluster=address.format(free_port()), **options)

@@ -15,7 +15,7 @@ from whybt.market.times import parse_period
 from whybt.paths import user_path
 from whybt.plugins import STORED, resolve
 from whybt.research.sweeps.live_code import fingerprint
-from whybt.research.sweeps.own_code import Files, import_paths, model_files, own_files
+from whybt.research.sweeps.own_code import Files, import_paths, model_files, model_texts, own_files
 from whybt.research.sweeps.space import written
 from whybt.research.sweeps.store import Folder, Store, holds_sweep, reading
 from whybt.signals.provider import Provider
@@ -79,7 +79,7 @@ class Sources:
         return name, self._histories[name]
 
     def files(self, config: Config) -> Files:
-        if (key := (import_paths(config), *model_files(config).values())) not in self._files:
+        if (key := frozenset(model_texts(config))) not in self._files:
             self._files[key] = own_files(config)
             self._digests |= _digests(config, self._files[key], self.provider)
         return self._files[key]

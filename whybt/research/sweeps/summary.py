@@ -17,7 +17,8 @@ FIGURES = {"trials": _SHARED, "account": (*_SHARED, "max_drawdown", "exposure")}
 
 def summary_of(found: Trials, by: str | None = None) -> dict[str, Any]:
     """Without `by`, rows are ranked as the sweep's last command asked."""
-    by, (period, measure) = by or found.facts["by"], found.terms
+    period, measure = found.terms
+    unranked = [each for each in found.trials if each.status != "done"]
     varied = list(dict.fromkeys(key for each in found.trials for key in each.settings))
 
     def row(trial: Trial) -> dict[str, Any]:
@@ -37,11 +38,9 @@ def summary_of(found: Trials, by: str | None = None) -> dict[str, Any]:
         "months": len(found.months),
         "start_set_by": found.facts["latest"],
         "tried": found.tried,
-        "by": by,
+        "by": by or found.facts["by"],
         "varied": varied,
-        "rows": list(
-            map(row, [*found.ranked(by), *(each for each in found.trials if each.status != "done")])
-        ),
+        "rows": list(map(row, found.ranked(by) + unranked)),
     }
 
 

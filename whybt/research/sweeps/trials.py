@@ -55,12 +55,12 @@ class Trials:
         """The same for holding each row's symbol, at its costs."""
         return self._monthly("buy_and_hold")
 
-    def ranked(self, by: str = GOALS[0]) -> list[Trial]:
-        """Those that are done, best first. A tie goes to the earlier row."""
-        check_goal(by)
-        return sorted(self.done, key=lambda each: -goal_of(each, by))
+    def ranked(self, by: str | None = None) -> list[Trial]:
+        """Those that are done, best first: by default as the last command asked. A tie goes to the earlier row."""
+        check_goal(goal := by or self.facts["by"])
+        return sorted(self.done, key=lambda each: -goal_of(each, goal))
 
-    def best(self, by: str = GOALS[0]) -> Trial | None:
+    def best(self, by: str | None = None) -> Trial | None:
         return next(iter(self.ranked(by)), None)
 
     def trial(self, row: int) -> Trial:

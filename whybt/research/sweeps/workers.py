@@ -2,10 +2,12 @@
 
 import gc
 import os
+import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from contextlib import contextmanager
 from pickle import PicklingError
 from typing import Any, NamedTuple
 
@@ -109,7 +111,21 @@ class Cores(Workers):
         threads = dict.fromkeys(_THREAD_LIMITS, str(max(cpu_count() // self._count, 1)))
         limits = {name: os.environ.get(name, value) for name, value in threads.items()}
         self._pool = ProcessPoolExecutor(self._count, initializer=_begin, initargs=(os.getpid(),), env=limits)
-        self._ready = self._pool.submit(os.getpid)
+        with _deaf_to_interrupts():
+            self._ready = self._pool.submit(os.getpid)
+
+
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """Processes that start meanwhile stay so. The sweep ends them on Ctrl-C, and they print no traceback."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def _died() -> InputError:
