@@ -168,6 +168,14 @@ def test_the_linear_page_comes_first_and_the_same_command_resumes(quick, tmp_pat
     assert not list(page.parent.glob("lstm*"))
 
 
+@pytest.mark.parametrize("name", ["features.csv", "results.json"])
+def test_a_users_file_in_the_folder_is_not_replaced_unasked(name, quick, tmp_path):
+    (own := tmp_path / "out" / name).parent.mkdir()
+    own.write_text("mine")
+    code, _, err = quick("--no-lstm")
+    assert (code, f"already has {name}" in err, own.read_text()) == (2, True, "mine")
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -9,6 +9,7 @@ import pytest
 import whybt
 from tests.markets import random_candles
 from whybt.engine.history import History, no_progress
+from whybt.research.monthly import CLASSIFICATION
 from whybt.research.open_filter import claims
 from whybt.research.open_filter.results import Findings
 from whybt.research.open_filter.study import QUICK, Size, Study
@@ -84,6 +85,33 @@ def test_the_papers_tables_agree_with_each_other_as_typed():
             (1 + row["fee_0"]) * (1 - fee) ** (2 * row["round_trips"]) - 1 for fee in claims.FEES.values()
         ]
         assert rescored == pytest.approx([row[name] for name in claims.FEES], abs=0.0025)
+
+
+def test_the_papers_tables_are_copied_rightly(shared):
+    text = (shared / "papers/open_filter.txt").read_text("utf-8").replace("\N{MINUS SIGN}", "-")
+
+    def rows(number):
+        body = text.split(f"\nTable {number}. ")[1].split("\n\n")[1]
+        return [
+            [float(cell) for cell in line.split("\t")[1:] if cell[-1:].isdigit()]
+            for line in body.splitlines()
+        ]
+
+    returns = ("months", "win_rate", "mean_return", "round_trips")
+    in_percent = {*claims.FEES, "win_rate", "mean_return"}
+    for number, claimed, names in [
+        (2, claims.WINDOWS, (*claims.FEES, "win_rate", "round_trips")),
+        (3, claims.WINDOWS, CLASSIFICATION),
+        (4, claims.EXPLORING, returns),
+        (5, claims.EXPLORING, CLASSIFICATION),
+        (6, claims.TESTING, returns),
+        (7, claims.TESTING, CLASSIFICATION),
+    ]:
+        typed = [
+            [round(row[name] * (100 if name in in_percent else 1), 6) for name in names if name in row]
+            for row in claimed.values()
+        ]
+        assert list(filter(None, typed)) == list(filter(None, rows(number))), number
 
 
 def test_on_causalnex_it_counts_each_fit_and_resumes(monkeypatch):
