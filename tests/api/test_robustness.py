@@ -170,6 +170,7 @@ def test_the_open_filter_shows_no_edge_on_bitcoin(btc_run):
     found = btc_run.robustness(refit=False).document
     assert found["verdict"] == "no_edge_shown"
     assert (found["filter"]["open_months"], found["filter"]["months"]) == (24, 60)
+    assert [each["edge"] for each in found["filter"]["edges"] if each["same_months"]] == ["Open"]
     assert found["filter"]["mean_return_open"] == pytest.approx((16 * -0.0285 + 8 * -0.0059) / 24, abs=1e-4)
 
 

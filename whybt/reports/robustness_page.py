@@ -88,9 +88,9 @@ def _edges(found: Found) -> "Figure":
         "type": "bar",
         "x": [f"{escape(each['edge'])} ({each['months']})" for each in edges],
         "y": [each["mean_return"] for each in edges],
-        "marker": {"color": [ORANGE if each["edge"] in found["filter_edges"] else BLUE for each in edges]},
+        "marker": {"color": [ORANGE if each["same_months"] else BLUE for each in edges]},
     }
-    title = "Each edge as the filter, with its months. The dotted line is all months"
+    title = "Each edge as the filter, with its months. Orange is yours, and the dotted line is all months"
     drawn = figure([bars], y="Mean trial return", title=title, yaxis_tickformat=".1%")
     return drawn.add_hline(part["mean_return_all"], line={"dash": "dot", "color": GREY})
 

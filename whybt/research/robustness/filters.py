@@ -91,7 +91,12 @@ def filter_test(subjects: Sequence[Subject], rivals: Sequence[dict[str, Bools]],
         "adjusted_p_value": adjusted,
         "hindsight_choice": None if choice == NO_EDGE else names[choice],
         "edges": [
-            {"edge": name, "months": int(on.sum()), "mean_return": float(returns.ravel()[on].mean())}
+            {
+                "edge": name,
+                "months": int(on.sum()),
+                "mean_return": float(returns.ravel()[on].mean()),
+                "same_months": np.array_equal(on, own.ravel()),
+            }
             for name, on in zip(names, pooled.T, strict=True)
             if on.any()
         ],
