@@ -16,7 +16,7 @@ from whybt.market.files import read_candles
 
 
 class Input(NamedTuple):
-    """`whole` is the span that the commands trade. Providers and rehearsals trade the last 190 to 360 candles."""
+    """`whole` is the span that the commands trade. Providers and rehearsals trade the last 180 or so candles."""
 
     file: str
     settings: dict[str, object]
@@ -59,7 +59,7 @@ def inputs(four_hourly: str, hourly: str) -> dict[str, Input]:
     }
     return {
         "4h": Input(four_hourly, {}, _span("2024-07", "2025-09"), _span("2025-09", "2025-09")),
-        "1h": Input(hourly, {"data.timeframe": "1h"}, {}, _span("2024-11-01", "2024-11-08")),
+        "1h": Input(hourly, {"data.timeframe": "1h"}, {}, _span("2024-04-23", "2024-04-30")),
         "1m": Input(
             str(minutes),
             {"data.timeframe": "1m", "account.fee": 0.000001, **quick},
@@ -161,7 +161,7 @@ def _by_cli(arguments: list[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scaling", description=__doc__)
-    parser.add_argument("files", nargs=2, help="4 h candles to 2025-09, and hourly ones to 2024-11")
+    parser.add_argument("files", nargs=2, help="4 h candles to 2025-09, and hourly ones to 2024-04")
     parser.add_argument("what", choices=["commands", "providers"])
     parser.add_argument("names", nargs="*", help="only these commands or providers")
     parser.add_argument("--inputs", nargs="+", choices=["4h", "1h", "1m"], default=["4h", "1h", "1m"])

@@ -12,9 +12,10 @@ WHYBT = [sys.executable, str(Path(__file__).parents[1] / "run.py")]
 # A child inherits its parent's peak memory, so each job is started by a small process that reports on it.
 _PEAK = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
 unit = 1 if sys.platform == "darwin" else 1024
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit / 1e6)
+sys.exit(code)
 """
 
 
