@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from whybt.api.backtests import date_range
-from whybt.api.files import claim, save
+from whybt.api.files import claim_folder, save
 from whybt.api.forecasting import PathLike
 from whybt.api.reproduced import Reproduced
 from whybt.engine.config import Config, Overrides, differences, load_config
@@ -79,7 +79,7 @@ def reproduce_open_filter(
     history = load_history(config.data, frame)
     study, report = Study(config, history, size), user_path(out) / "report.html"
     job = digest([history.symbol, asdict(study.calendar), changes, quick, *history.candles.arrays])
-    _claim_folder(report, overwrite or _unfinished(report) == job)
+    claim_folder(report.parent, overwrite or _unfinished(report) == job)
 
     def written(findings: Findings, trained: Lstm | None, state: str) -> OpenFilterStudy:
         about = {"job": job, "quick": quick, "changes": changes, "lstm": state}
@@ -116,16 +116,6 @@ def _refuse_fixed(changes: Mapping[str, Any]) -> None:
                 f"The study sets {key} as the paper does. You can set filter.edge_threshold and the other "
                 "settings of [model] and [data]. whybt sweep varies any setting."
             )
-
-
-def _claim_folder(report: Path, overwrite: bool) -> None:
-    claim(report, overwrite)
-    others = [*report.parent.glob("*.csv"), *report.parent.glob("results.json")]
-    if others and not overwrite:
-        raise InputError(
-            f"{report.parent} already has {min(others).name}, and the study writes files of that kind. "
-            "Choose another --out, or let it replace those with the same names with --overwrite."
-        )
 
 
 def _lstm_state(wanted: bool) -> str:

@@ -173,7 +173,7 @@ def test_a_users_file_in_the_folder_is_not_replaced_unasked(name, quick, tmp_pat
     (own := tmp_path / "out" / name).parent.mkdir()
     own.write_text("mine")
     code, _, err = quick("--no-lstm")
-    assert (code, f"already has {name}" in err, own.read_text()) == (2, True, "mine")
+    assert (code, f"{name} already exists" in err, own.read_text()) == (2, True, "mine")
 
 
 @pytest.mark.parametrize(
