@@ -11,7 +11,9 @@ class InputError(ValueError):
 def suggest(wrong: object, choices: Iterable[str]) -> str:
     """A sentence that names the choice nearest to `wrong`, or all choices when none is near."""
     by_folded = {choice.casefold(): choice for choice in choices}
-    nearest = get_close_matches(str(wrong).casefold(), by_folded, n=1)
-    if nearest:
+    word = str(wrong).casefold()
+    close = get_close_matches(word, by_folded)
+    # A name is more often cut short than mistyped.
+    if nearest := [each for each in by_folded if each in close and each.startswith(word)] or close:
         return f"Did you mean {by_folded[nearest[0]]!r}?"
     return f"Choose from {', '.join(by_folded.values())}."

@@ -29,7 +29,7 @@ def drivers(entry: Entry, features: Mapping[str, Feature], by: str) -> list[str]
         return (
             ""
             if list(own) == [group]
-            else ", ".join(f"{name} {value:{layout}}" for name, value in own.items())
+            else ", ".join(f"{name} {value:{layout}}" for name, value in own.items() if value)
         )
 
     rows = [

@@ -7,12 +7,13 @@ from whybt.jsontext import compact_json
 from whybt.ledger.entries import Entry
 from whybt.reports.reasons import strength, why
 from whybt.reports.shap_table import drivers
-from whybt.reports.terminal import SYNTHETIC, amount, moment
+from whybt.reports.terminal import SYNTHETIC, amount, counted, moment
 from whybt.reports.whatif import outcome
 from whybt.signals.catalogue import Feature
 from whybt.signals.gate import kept
 
 _WIDTH = 100
+_MOST_EDGES = 20
 
 
 def tell(entry: Entry, features: Mapping[str, Feature], by: str = "group") -> str:
@@ -162,10 +163,14 @@ def _other_outcome(entry: Entry) -> str:
 def _edges(entry: Entry) -> str:
     if not entry["edges"]:
         return entry["edges_note"] or ""
-    weights = ", ".join(
-        f"{edge['source']}={edge['weight']:+.3g}{kept(edge.get('stability'))}" for edge in entry["edges"]
-    )
-    return f"{entry['edges_note']} Edges into the target: {weights}."
+    shown = [
+        f"{edge['source']}={edge['weight']:+.3g}{kept(edge.get('stability'))}"
+        for place, edge in enumerate(entry["edges"])
+        if place < _MOST_EDGES or edge["needed_by_filter"]
+    ]
+    rest = len(entry["edges"]) - len(shown)
+    weaker = f", and {counted(rest, 'weaker one')}" * bool(rest)
+    return f"{entry['edges_note']} Edges into the target: {', '.join(shown)}{weaker}."
 
 
 def about_model(model: Entry | None) -> str:

@@ -117,8 +117,11 @@ def lags_text(entry: Answer) -> str:
         ("Base value", "", format(entry["base_value"], layout), ""),
         ("Score", "", format(entry["score"], layout), ""),
     ]
-    how = f"SHAP values by feature and lag ({entry['method']}). Lag 0 is the deciding candle.\n"
-    how += "The players differ from the trade's, so a feature's lags need not add up to its stored value."
+    how = f"SHAP values by feature and lag ({entry['method']}). Lag 0 is the deciding candle."
+    if not entry["method"].startswith("linear"):
+        how += (
+            "\nThe players differ from the trade's, so a feature's lags need not add up to its stored value."
+        )
     return "\n".join([*[SYNTHETIC] * entry["synthetic"], heading_of(entry), how, *table(rows, "<>>>")])
 
 
