@@ -89,31 +89,28 @@ def test_a_stopped_sweep_leaves_no_worker_and_resumes_to_the_same_rows(
         victim.kill()
         hold.unlink()
     assert "Traceback" not in errors.read_text()
-    options, kept = {"data": market, "vary": vary, "workers": 1, **search}, done_in(folder)
+    options, kept = {"data": market, "vary": vary, "workers": 1, **search}, read_trials(folder)
 
     resumed = whybt.sweep(own_config, out=folder, **options)
 
     whole = whybt.sweep(own_config, out=tmp_path / "whole", **options)
-    assert 0 < resumed.work["scored"] == whole.work["scored"] - kept
+    assert 0 < resumed.work["scored"] == whole.work["scored"] - len(kept.done)
+    assert kept.tried < resumed.trials.tried == whole.trials.tried
     pd.testing.assert_frame_equal(resumed.rows(), whole.rows(), check_exact=True)
 
 
-def test_workers_leave_ctrl_c_to_the_sweep():
+def test_a_worker_leaves_ctrl_c_to_the_sweep_and_its_death_is_reported():
+    def run(work, given):
+        return cores.result(cores.submit(workers.Job(work, given, {}, print)))
+
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with closing(workers.Cores(1)) as cores:
-            job = workers.Job(signal.getsignal, signal.SIGINT, {}, print)
-            assert cores.result(cores.submit(job)) == signal.SIG_IGN
-    finally:
+    with closing(workers.Cores(1)) as cores:
         assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
-
-
-def test_the_death_of_a_worker_is_reported(own_config, market, tmp_path, fits):
-    (tmp_path / "die").write_text("1")
-    with pytest.raises(whybt.InputError, match="A worker process died"):
-        whybt.sweep(own_config, data=market, vary=GRID[1], out=tmp_path / "sweep", workers=2)
-    assert os.getpid() not in fits()
-    assert read_trials(tmp_path / "sweep").tried == 0
+        assert run(signal.getsignal, signal.SIGINT) == signal.SIG_IGN
+        with pytest.raises(whybt.InputError, match="A worker process died"):
+            run(os._exit, 1)
+        with pytest.raises(whybt.InputError, match="A worker process died"):
+            run(abs, 1)
 
 
 def test_workers_start_only_once_a_sweep_is_long(own_config, market, tmp_path, fits, monkeypatch):

@@ -2,24 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from itertools import repeat
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from whybt.arrays import Floats
-from whybt.brokers.wallet import Wallet
 from whybt.engine.config import Config
 from whybt.engine.history import History
-from whybt.engine.plan import policy_of
-from whybt.engine.replay import trade
-from whybt.ledger.records import Fill, Record
 from whybt.research.account import Account
+from whybt.research.fills import fills_of
 from whybt.research.monthly import measure, month_rows
 from whybt.research.sweeps.fitting import Signals, failure
 from whybt.research.sweeps.store import Terms
 from whybt.signals.thresholds import Thresholds
-from whybt.strategies.policy import Signal
 
 Result = dict[str, Any]
 
@@ -72,22 +68,14 @@ class _MonthlyTrials:
 class _Accounts:
     def __init__(self, history: History, terms: Terms) -> None:
         known = history.candles.known_at(terms.period.end)
-        self._history, self._candles = history, known[known.decided_in(terms.period).start :]
-        self._months = {each.name: each.rows for each in month_rows(self._candles, terms.period, 0)}
+        self._history = replace(history, candles=known[known.decided_in(terms.period).start :])
+        self._months = {each.name: each.rows for each in month_rows(self._history.candles, terms.period, 0)}
 
     def result(self, entrant: Entrant) -> Result:
-        (config, thresholds, signals), candles, symbol = entrant, self._candles, self._history.symbol
-        filter_open, fills = signals.filter_open(config), list[Fill]()
-        volatility = [None if math.isnan(each) else each for each in signals.volatility.tolist()]
-        given = map(Signal, repeat(1), signals.scores.tolist(), filter_open.tolist(), volatility)
-
-        def keep(record: Record) -> None:
-            if isinstance(record, Fill):
-                fills.append(record)
-
-        wallet = Wallet(symbol, config.account, self._history.rules)
-        signal_at = dict(zip(candles.close_time.tolist(), given, strict=False)).get
-        trade(candles, wallet, policy_of(config, thresholds), signal_at, keep)
+        config, thresholds, signals = entrant
+        candles, symbol = self._history.candles, self._history.symbol
+        filter_open = signals.filter_open(config)
+        fills = fills_of(config, thresholds, self._history, signals.scores, filter_open, signals.volatility)
         account = Account.after(candles, config.account.cash, fills)
         # A month's return is made by its decisions, each at the close that follows it.
         returns, holding = (
