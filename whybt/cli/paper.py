@@ -62,6 +62,7 @@ def paper(
         show_results(run, as_json=as_json, with_last_trade=False)
     else:
         show(found, status_text, as_json=as_json)
+        say("The same command resumes it.", error=True)
 
 
 @app.command()

@@ -33,6 +33,7 @@ def init(folder: Annotated[Path, Argument(help="Where to write them.")] = Path()
 
     written, kept = write_presets(folder)
     say("\n".join([*(f"Wrote {path}" for path in written), *(f"Kept your {path}" for path in kept)]))
+    say(f"\nNext: whybt backtest {shlex.quote(str(folder / 'open_filter.toml'))} --data YOUR_CANDLES.csv")
 
 
 @app.command()

@@ -9,8 +9,6 @@ from whybt.errors import InputError
 from whybt.market import demo
 from whybt.market.candles import Candles
 from whybt.market.costs import MarketRules
-from whybt.market.files import read_candles
-from whybt.market.joining import joined
 from whybt.market.resample import resample
 from whybt.market.settings import UNNAMED, DataSettings
 from whybt.market.times import HOUR, Period, parse_period, parse_timeframe, readable, to_datetime
@@ -47,6 +45,9 @@ class History:
 
 def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) -> History:
     """The candles of `frame`, or else of the configured file, at the run's timeframe."""
+    from whybt.market.files import read_candles
+    from whybt.market.joining import joined
+
     if frame is not None:
         reading, source = read_candles(frame, settings), "a DataFrame"
     else:

@@ -14,7 +14,7 @@ from whybt.market.files.timed import TimedRows, read_timed
 from whybt.market.outside import CHANGE, ONCHAIN, PUBLISHED, STALE_FROM, Outside, stale_sentences
 from whybt.market.settings import DataSettings, TableSettings
 from whybt.market.spans import Span
-from whybt.market.times import DAY, SECOND, Period, parse_period, readable
+from whybt.market.times import DAY, SECOND, Period, readable
 from whybt.paths import user_path
 
 MAX_CELLS = 200_000_000
@@ -155,10 +155,7 @@ def joined(
 
 def _traded(candles: Candles, settings: DataSettings) -> slice:
     """A range with no candles is refused elsewhere, and with a better message."""
-    start = parse_period(settings.start).start if settings.start else int(candles.time[0])
-    rows = candles.decided_in(
-        Period(start, parse_period(settings.end).end if settings.end else candles.last_close_time + 1)
-    )
+    rows = candles.decided_in(settings.wanted(Period(int(candles.time[0]), candles.last_close_time + 1)))
     return rows if rows.stop > rows.start else slice(None)
 
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from whybt.errors import InputError
 from whybt.market.outside import ONCHAIN
 from whybt.market.spans import SpanText, span_check
-from whybt.market.times import parse_period, parse_timeframe, timeframe_name
+from whybt.market.times import Period, parse_period, parse_timeframe, timeframe_name
 from whybt.settings import FilePath, Names, Settings
 
 # What data that names no pair is called, since a guess would put another coin's name on its trades.
@@ -126,6 +126,13 @@ class DataSettings(Settings):
             ONCHAIN: TableSettings(file=self.onchain, lag=self.onchain_lag, stale_after="1 day"),
             **self.tables,
         }
+
+    def wanted(self, otherwise: Period) -> Period:
+        """From `start` to `end`, both included. An unset one is as in `otherwise`."""
+        return Period(
+            parse_period(self.start).start if self.start else otherwise.start,
+            parse_period(self.end).end if self.end else otherwise.end,
+        )
 
     @model_validator(mode="after")
     def _mirror_is_binances(self) -> Self:

@@ -6,7 +6,7 @@ from whybt.engine.replay import fit_all
 from whybt.engine.stepwise import StepwiseSignals
 from whybt.errors import InputError
 from whybt.market.joining import Follower, joined
-from whybt.market.times import Period, parse_period, readable
+from whybt.market.times import Period, readable
 from whybt.signals.table import FeatureTable
 from whybt.signals.walk_forward import Fit
 from whybt.strategies.policy import Signal
@@ -27,10 +27,7 @@ class FeedSignals:
         self.fits: list[Fit] = []
         self.signals: list[Signal | None] = []
         self._stepwise: StepwiseSignals | None = None
-        self._wanted = Period(
-            parse_period(data.start).start if data.start else -_NEVER,
-            parse_period(data.end).end if data.end else _NEVER,
-        )
+        self._wanted = data.wanted(Period(-_NEVER, _NEVER))
         self._start, self._follower = self._wanted.start, Follower(data)
 
     def all_at_once(self) -> None:
