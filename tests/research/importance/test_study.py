@@ -8,6 +8,7 @@ import pytest
 import whybt
 from tests.markets import QUICK, as_frame, random_candles
 from tests.tables import BOOSTED
+from whybt.ledger.records import StoredModel
 from whybt.signals.catalogue import FEATURES
 
 FRAME = as_frame(random_candles(seed=3, count=1000, reversal=0.5))
@@ -74,9 +75,11 @@ def test_values_equal_those_stored_with_the_trades(runs, name, monkeypatch):
     assert len(values) == (300 if name == "own" else len(run.decisions()))
 
 
-def test_a_slow_model_is_explained_on_ten_decisions_a_model(runs):
-    models = runs["own"].decisions()["model_id"].nunique()
-    assert 3 < models < 30
+def test_a_slow_model_is_explained_on_ten_decisions_a_model(runs, monkeypatch):
+    # Otherwise the least number, 30, would give the same count for three models.
+    monkeypatch.setattr("whybt.research.importance.values._FEWEST_DECISIONS", 1)
+    models = len(runs["own"].ledger.read(StoredModel))
+    assert models == 3
     assert len(runs["own"].shap().values()) == 10 * models
 
 
