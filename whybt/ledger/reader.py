@@ -2,7 +2,7 @@
 
 import heapq
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
@@ -121,7 +121,7 @@ class Ledger:
 
     def in_order(
         self, *kinds: type[Record], where: Mapping[type[Record], sa.ColumnElement[bool]] | None = None
-    ) -> Iterator[Record]:
+    ) -> Generator[Record]:
         """The records of several kinds as they were written. `where` narrows some of the kinds."""
 
         def numbered(connection: sa.Connection, kind: Any) -> Iterator[tuple[int, Record]]:

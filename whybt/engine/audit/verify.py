@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -51,7 +51,7 @@ _PROGRESS_STEP = 1024
 
 @dataclass
 class _Chain:
-    """`records` are numbered, and lack the candles, which are only counted."""
+    """`records` are numbered. They lack the candles, which are only counted, and most explanations' content."""
 
     head: str = GENESIS
     length: int = 0
@@ -71,7 +71,7 @@ def verify(
 ) -> dict[str, Any]:
     if kept_head is not None and not re.fullmatch("[0-9a-f]{64}", kept_head := kept_head.strip().lower()):
         raise InputError("A head digest has 64 hexadecimal digits, as whybt summary prints it.")
-    chain, performance = _follow(ledger, kept_head), _Performance(ledger, recall, refit)
+    chain, performance = _follow(ledger, kept_head, keep_records=True), _Performance(ledger, recall, refit)
     if (
         kept_head
         and chain.kept_at != chain.length
@@ -104,7 +104,7 @@ def verify(
 
 def checked_head(ledger: Ledger) -> str:
     """A changed ledger still holds its old head, and whatever showed both would vouch for the change."""
-    chain = _follow(ledger, None)
+    chain = _follow(ledger, None, keep_records=False)
     for mismatch in chain.mismatches:
         raise InputError(
             f"The run at {ledger.store} was changed or damaged: its hash chain breaks at record "
@@ -113,7 +113,7 @@ def checked_head(ledger: Ledger) -> str:
     return chain.head
 
 
-def _follow(ledger: Ledger, kept_head: str | None) -> _Chain:
+def _follow(ledger: Ledger, kept_head: str | None, *, keep_records: bool) -> _Chain:
     chain, last_times = _Chain(), dict[str, int]()
     for seq, version, digest, kind, values in ledger.links():
         chain.length, record = chain.length + 1, None
@@ -124,7 +124,10 @@ def _follow(ledger: Ledger, kept_head: str | None) -> _Chain:
                 chain.candles[record.symbol] += 1
                 before, last_times[record.symbol] = last_times.get(record.symbol, -np.inf), record.time
                 require("time", record.time, record.time > before, "later than the candle before it")
-            else:
+            elif keep_records:
+                if isinstance(record, Explanation) and record.name != "counterfactual":
+                    # It is most of a ledger, and is read again when its turn comes.
+                    record = record._replace(content=None)
                 chain.records.append((seq, record))
             if (seq, version, digest) != (chain.length, PAYLOAD_VERSION, expected):
                 equal("seq", seq, chain.length)
@@ -143,6 +146,8 @@ class _Performance:
         self.skipped, self.on_trust, self._group = set[str](), Counter[str](), Group()
         self._symbols: dict[str, tuple[Audit, ModelAudit]] = {}
         self._tallied: dict[str, int] = {}
+        self._explanations = ledger.in_order(Explanation)
+        self._of_symbol = defaultdict[str | None, list[Record]](list)
 
     @property
     def refitted(self) -> int:
@@ -151,6 +156,8 @@ class _Performance:
     def run(self, chain: _Chain, progress: Progress) -> list[dict[str, Any]]:
         """The first mismatch, if there is one."""
         seq, record = 1, None
+        for _, each in chain.records:
+            self._of_symbol[getattr(each, "symbol", None)].append(each)
         try:
             for done, (seq, record) in enumerate(chain.records):  # noqa: B007
                 self._check(done, record, chain)
@@ -163,6 +170,8 @@ class _Performance:
             if isinstance(error, MismatchError) and error.about:
                 seq, record = next(each for each in chain.records if each[1] is error.about)
             return [_mismatch(seq, record, error)]
+        finally:
+            self._explanations.close()
         return []
 
     def _check(self, place: int, record: Record, chain: _Chain) -> None:
@@ -191,8 +200,7 @@ class _Performance:
     def _open(self, market: Market, chain: _Chain) -> None:
         recall = self._recall(self._ledger.of(market.symbol))
         check_market(recall)
-        records = [each for _, each in chain.records if getattr(each, "symbol", None) == market.symbol]
-        models = ModelAudit(recall, records, self.skipped, refit=self._refit)
+        models = ModelAudit(recall, self._of_symbol[market.symbol], self.skipped, refit=self._refit)
         state = State(market, self._group)
         audit = _AUDITS[self._ledger.header.mode](
             market, state, models, chain.candles[market.symbol], self.on_trust
@@ -207,6 +215,8 @@ class _Performance:
             case StoredModel():
                 models.check_model(record)
             case Explanation():
+                record = next(each for each in self._explanations if each[:3] == record[:3])
+                assert isinstance(record, Explanation)
                 models.check_explanation(record)
             case Tally():
                 same_record(record, tally(self._ledger.of(symbol).market, models.candles[: record.candles]))
