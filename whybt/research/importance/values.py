@@ -21,6 +21,8 @@ _TRAINING_ROWS = 250, 20
 _DECISIONS = 200_000, 300
 # A slow model gets about as many explanations as its trades did, and a short run enough for a mean.
 _SLOW_DECISIONS_EACH, _FEWEST_DECISIONS = 10, 30
+# Its training rows are only looked at, and are set against every fourth input of the background.
+_THINNING = 4
 
 
 class Tenure(NamedTuple):
@@ -76,17 +78,17 @@ class ShapValues:
         )
         # A model that learns nothing may have no training rows.
         rows = np.arange(fitted.start, fitted.stop) if fitted.stop > fitted.start else tenure.rows
-        found = self._explain(tenure, spaced(rows, _TRAINING_ROWS[not self.in_bulk]))
+        found = self._explain(tenure, spaced(rows, _TRAINING_ROWS[not self.in_bulk]), _THINNING)
         return found if self.in_bulk else self._kept.setdefault(model, found)
 
     @cached_property
     def _kept(self) -> dict[int, Explained]:
         return {}
 
-    def _explain(self, tenure: Tenure, rows: Ints) -> Explained:
+    def _explain(self, tenure: Tenure, rows: Ints, thinning: int = 1) -> Explained:
         fitted, inputs = tenure.fitted, self._inputs(tenure, rows)
         if (values := self._in_bulk(tenure, inputs)) is None:
-            background = cache(lambda: self.table.background(fitted.layout, tenure.window))
+            background = cache(lambda: self.table.background(fitted.layout, tenure.window)[::thinning])
             values = {SCORE: np.array([fitted.attribute(one, background).values for one in inputs])}
         return Explained(rows, fitted.layout.features, values)
 
