@@ -107,7 +107,7 @@ def test_lagged_weights_are_a_plain_l1_logistic_regression_on_shifted_columns():
     [model] = Dynotears(list(series), AlphaSearch(), 2).solve(windows, labels, [0.06])
     standard = (shifted - shifted.mean()) / shifted.std(ddof=0)
     plain = LogisticRegression(
-        l1_ratio=1, C=3 / (0.06 * 498), solver="saga", tol=1e-10, max_iter=10_000, random_state=0
+        l1_ratio=1, alpha=0.06 * 498 / 3, solver="saga", tol=1e-10, max_iter=10_000, random_state=0
     )
     plain.fit(standard, labels)
     assert model.edges() == pytest.approx(dict(zip(shifted, plain.coef_[0], strict=True)), abs=1e-6)

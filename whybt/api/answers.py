@@ -28,7 +28,7 @@ class Explained:
     def __repr__(self) -> str:
         return tell(self.entry, self.features)
 
-    def shap(self) -> "pd.DataFrame":
+    def shap(self) -> pd.DataFrame:
         """Each feature's SHAP value, its input, its typical input, and what it can be summed by."""
         import pandas as pd
 
@@ -37,7 +37,7 @@ class Explained:
         found = pd.DataFrame({column: stored.get(key, {}) for column, key in columns.items()})
         return found.assign(**{by: [getattr(self.features[name], by) for name in found.index] for by in SUMS})
 
-    def edges(self) -> "pd.DataFrame":
+    def edges(self) -> pd.DataFrame:
         import pandas as pd
 
         stability = ["stability"] * ("edge_stability" in (self.entry["model"] or {}))
@@ -53,14 +53,14 @@ class WhatIf:
     def __repr__(self) -> str:
         return whatif.answer_text(self.entry)
 
-    def changes(self) -> "pd.DataFrame":
+    def changes(self) -> pd.DataFrame:
         """Each value that differs from the actual candles, the largest first."""
         import pandas as pd
 
         rows = whatif.changes(self.entry["counterfactual"])
         return pd.DataFrame(rows, columns=["candle", "series", "actual", "changed", "change"])
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """The actual and the changed closes, both forecasts and the band."""
         from whybt.reports.whatif_page import picture
 
@@ -83,7 +83,7 @@ class Lags:
     def __repr__(self) -> str:
         return whatif.lags_text(self.entry)
 
-    def shap(self) -> "pd.DataFrame":
+    def shap(self) -> pd.DataFrame:
         """A row for each lag, and a column for each feature."""
         import pandas as pd
 

@@ -19,7 +19,7 @@ def verify(
     head: str | None = None,
     refit: bool = False,
     trust_code: bool = False,
-    provider: "Provider | None" = None,
+    provider: Provider | None = None,
     progress: bool = True,
 ) -> dict[str, Any]:
     """Check a run's hash chain, and recompute its scores, actions, explanations and balances.

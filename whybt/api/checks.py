@@ -19,7 +19,7 @@ from whybt.signals.search import AlphaSearch
 def check(
     config: ConfigSource = None,
     *,
-    data: "OneSeries | None" = None,
+    data: OneSeries | None = None,
     overrides: Overrides = (),
     provider: Provider | None = None,
     features: Sequence[FeatureSpec] = (),

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def write_report(
-    run: Run, out: str | os.PathLike[str] | None, *, overwrite: bool, study: "Callable[[], Robustness] | None"
+    run: Run, out: str | os.PathLike[str] | None, *, overwrite: bool, study: Callable[[], Robustness] | None
 ) -> Path:
     path = user_path(out) if out else run.ledger.store.beside("report.html")
     overwrite = overwrite or not out

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def catalogue(*names: str) -> "pd.DataFrame":
+def catalogue(*names: str) -> pd.DataFrame:
     """Every shipped feature with its category, subcategory and description, or those of the named sets."""
     import pandas as pd
 

@@ -50,7 +50,7 @@ class Robustness:
         """One of edge, edge_before_costs, no_edge_shown and cannot_tell."""
         return str(self.document["verdict"])
 
-    def spread(self) -> "pd.DataFrame":
+    def spread(self) -> pd.DataFrame:
         """The result under each other setting."""
         import pandas as pd
 

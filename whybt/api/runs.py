@@ -53,7 +53,7 @@ class Run:
         *,
         symbol: str | None = None,
         trust_code: bool = False,
-        provider: "Provider | None" = None,
+        provider: Provider | None = None,
     ) -> None:
         whole = Ledger(Store.at(location))
         self.ledger = whole.of(symbol) if symbol else whole
@@ -62,22 +62,22 @@ class Run:
         self._trust_code = trust_code
         self._provider = provider
 
-    def of(self, symbol: str) -> "Run":
+    def of(self, symbol: str) -> Run:
         """One symbol of a run that has several."""
         return Run(self._location, symbol=symbol, trust_code=self._trust_code, provider=self._provider)
 
-    def reopened(self) -> "Run":
+    def reopened(self) -> Run:
         """The run that is now at the same place, which may have replaced this one."""
         return Run(self._location, symbol=self._symbol, trust_code=self._trust_code, provider=self._provider)
 
     @property
-    def recall(self) -> "Recall":
+    def recall(self) -> Recall:
         """The run's features and models, rebuilt from its ledger."""
         from whybt.engine.recall import Recall
 
         return Recall(self.ledger, trust_code=self._trust_code, provider=self._provider)
 
-    def recalls(self) -> "list[Recall]":
+    def recalls(self) -> list[Recall]:
         """One for each symbol."""
         return [self.of(each.symbol).recall for each in self.ledger.markets]
 
@@ -91,19 +91,19 @@ class Run:
         """The document that `whybt backtest --json` prints."""
         return self._results.summary()
 
-    def trades(self) -> "pd.DataFrame":
+    def trades(self) -> pd.DataFrame:
         return frame(self.ledger, "trades")
 
-    def decisions(self) -> "pd.DataFrame":
+    def decisions(self) -> pd.DataFrame:
         return frame(self.ledger, "decisions")
 
-    def months(self) -> "pd.DataFrame":
+    def months(self) -> pd.DataFrame:
         """Each month's trial and classification scores."""
         import pandas as pd
 
         return pd.DataFrame(self._results.months)
 
-    def equity(self) -> "pd.DataFrame":
+    def equity(self) -> pd.DataFrame:
         """The value of the account and of buy-and-hold at each close."""
         import pandas as pd
 
@@ -125,18 +125,18 @@ class Run:
         trade_id: int | None = None,
         *,
         at: str | date | None = None,
-        band: "Kind | None" = None,
+        band: Kind | None = None,
         above: float | None = None,
         below: float | None = None,
         change: float | None = None,
         width: float | None = None,
         confidence: float | None = None,
         candle: str | Sequence[str] = (),
-        candles: "str | os.PathLike[str] | pd.DataFrame | None" = None,
+        candles: str | os.PathLike[str] | pd.DataFrame | None = None,
         vary: str | Sequence[str] | None = None,
         last: int | None = None,
         reach: float | None = None,
-        distance: "Norm | None" = None,
+        distance: Norm | None = None,
     ) -> WhatIf:
         """Ask the model behind a decision. With no question: the nearest history that reverses its signal.
 
@@ -168,13 +168,13 @@ class Run:
         """A decision's SHAP values by feature and by how many candles back. This takes seconds to minutes."""
         return Lags(self._inquiry(trade_id, at).lags())
 
-    def shap(self) -> "ShapStudy":
+    def shap(self) -> ShapStudy:
         """SHAP values through time: their series, beeswarms, importance, overlap and drift."""
         from whybt.research.importance.stored import study_of
 
         return study_of(self.recall)
 
-    def graph(self, at: str | date) -> "pd.DataFrame":
+    def graph(self, at: str | date) -> pd.DataFrame:
         """Every edge in the causal graph of the model that decided `at` a time."""
         import pandas as pd
 
@@ -192,7 +192,7 @@ class Run:
         """Write a file. The format defaults to the one that its name ends in."""
         write_export(self.ledger, user_path(out), what, format, overwrite=overwrite)
 
-    def robustness(self, *, trials: int = 1, refit: bool | None = None, seed: int = 0) -> "Robustness":
+    def robustness(self, *, trials: int = 1, refit: bool | None = None, seed: int = 0) -> Robustness:
         """`whybt.robustness` on the run's own candles, settings and span. Its models are fitted again."""
         from whybt.api.robustness import of_stored
 
@@ -224,7 +224,7 @@ class Run:
 
         return status(self.ledger)
 
-    def diff(self, other: "Run | RunLocation") -> dict[str, Any]:
+    def diff(self, other: Run | RunLocation) -> dict[str, Any]:
         """Whether `other` has the same scores and actions, and if not, where and why they first part."""
         from whybt.engine.diff import diff
 
@@ -238,7 +238,7 @@ class Run:
             raise InputError(f"There is no trade {trade_id}. This run has {has}.")
         return found[0]
 
-    def _inquiry(self, trade_id: int | None, at: str | date | None) -> "Inquiry":
+    def _inquiry(self, trade_id: int | None, at: str | date | None) -> Inquiry:
         from whybt.engine.questions import Inquiry
 
         if at is not None and trade_id is None:
@@ -251,7 +251,7 @@ class Run:
         return Inquiry(recall, recall.decision_at(parse_period(at)), trade_id)
 
     @property
-    def _results(self) -> "Results":
+    def _results(self) -> Results:
         from whybt.research.results import Results
 
         return Results(self.ledger)

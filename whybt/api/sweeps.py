@@ -32,23 +32,23 @@ _MOST_WORKERS = 512
 
 
 def sweep(
-    config: "ConfigSource" = None,
+    config: ConfigSource = None,
     *,
     vary: Vary = (),
-    data: "Data" = None,
+    data: Data = None,
     start: str | date | None = None,
     end: str | date | None = None,
     out: Folder | None = None,
-    overrides: "Overrides" = (),
+    overrides: Overrides = (),
     trials: int | None = None,
     seed: int = 0,
     by: str = GOALS[0],
     measure: Measure | None = None,
     workers: int | None = None,
     cluster: str | None = None,
-    provider: "Provider | None" = None,
+    provider: Provider | None = None,
     progress: bool = True,
-) -> "Sweep":
+) -> Sweep:
     """Score many settings on the same months, and keep every trial. The same call resumes a sweep.
 
     Parameters
@@ -114,9 +114,7 @@ class Sweep:
         The object that the sweep was made with, if it was given one. This trusts the sweep's code too.
     """
 
-    def __init__(
-        self, folder: Folder, *, trust_code: bool = False, provider: "Provider | None" = None
-    ) -> None:
+    def __init__(self, folder: Folder, *, trust_code: bool = False, provider: Provider | None = None) -> None:
         self.trials, self.folder = read_trials(folder), user_path(folder)
         self._trusted, self._provider = trust_code or provider is not None, provider
         self.work: dict[str, int] | None = None
@@ -128,7 +126,7 @@ class Sweep:
         """What --json prints: the terms, and every row, best first."""
         return summary_of(self.trials, by) | {"work": self.work}
 
-    def rows(self, by: str | None = None) -> "pd.DataFrame":
+    def rows(self, by: str | None = None) -> pd.DataFrame:
         """Every row, best first and indexed by its number, with a column for each varied setting."""
         import pandas as pd
 
@@ -138,7 +136,7 @@ class Sweep:
         rows = [each | each["settings"] | {"synthetic": summary["synthetic"]} for each in summary["rows"]]
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(figures, float)).set_index("row")
 
-    def returns(self) -> "pd.DataFrame":
+    def returns(self) -> pd.DataFrame:
         """Monthly returns, with a column for each row that has them."""
         import pandas as pd
 
@@ -153,13 +151,13 @@ class Sweep:
         )
         return rows.rename(columns=lambda name: as_text(name)).to_csv(lineterminator="\n")
 
-    def config(self, row: int) -> "Config":
+    def config(self, row: int) -> Config:
         """A row's whole config, on the sweep's months."""
         return self.trials.config(row)
 
     def rerun(
-        self, row: int, *, out: "RunLocation | None" = None, overwrite: bool = False, progress: bool = True
-    ) -> "Run":
+        self, row: int, *, out: RunLocation | None = None, overwrite: bool = False, progress: bool = True
+    ) -> Run:
         """Backtest a row on the sweep's own candles, and explain every trade. Default `out`: FOLDER/row-N."""
         from whybt.api.backtests import run_backtest
         from whybt.api.runs import Run
@@ -191,9 +189,7 @@ def _check(trials: int | None, seed: int, by: str, measure: str | None, workers:
             raise InputError(f"--{name} must be a whole number from {least} to {most:,}, not {value!r}.")
 
 
-def _hire(
-    count: int | None, address: str | None, provider: "Provider | None", rows: "Sequence[Row]"
-) -> "Workers":
+def _hire(count: int | None, address: str | None, provider: Provider | None, rows: Sequence[Row]) -> Workers:
     from whybt.research.sweeps.cluster import Cluster
     from whybt.research.sweeps.own_code import model_texts
     from whybt.research.sweeps.workers import Cores, Workers

@@ -62,7 +62,7 @@ class PaperSettings(Settings):
         # Checked again, because a caller can build settings that were never validated.
         return self._is_loopback(self.trading_url) or _HOSTS[self.venue]
 
-    def keys(self) -> "Keys":
+    def keys(self) -> Keys:
         from whybt.market.exchange import Keys
 
         names = [f"WHYBT_{self.venue.upper()}_{part}" for part in ("KEY", "SECRET")]

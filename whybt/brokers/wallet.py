@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal, localcontext
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from whybt.ledger.records import Event, Fill, Order, Record, Restatement, Unfilled
 from whybt.market.costs import (
@@ -16,8 +16,6 @@ from whybt.market.costs import (
     as_decimal,
     round_down,
 )
-
-R = TypeVar("R", bound=Record)
 
 # An order capped by the market's maximum leaves this much room for the price to move.
 _HEADROOM = Decimal("0.95")
@@ -36,7 +34,7 @@ class Execution(NamedTuple):
 class Group:
     """The wallets of one run, whose orders and fills are numbered together."""
 
-    wallets: list["Wallet"] = field(default_factory=list)
+    wallets: list[Wallet] = field(default_factory=list)
     last_order_id: int = 0
     last_fill: Fill | None = None
 
@@ -175,7 +173,7 @@ def cash_after(cash: Decimal, fill: Fill) -> Decimal:
         return cash + (fill.value if fill.side == "sell" else -fill.value) - fill.fee
 
 
-def one_balance(records: Iterable[R], budgets: Iterable[float]) -> Iterator[R | Fill]:
+def one_balance[R: Record](records: Iterable[R], budgets: Iterable[float]) -> Iterator[R | Fill]:
     """The records of a user's own broker, with each fill's cash counted from the sum of `budgets`."""
     with localcontext(EXACT):
         cash = sum(map(as_decimal, budgets), Decimal(0))

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def show_frame(frame: "pd.DataFrame", as_json: bool) -> None:
+def show_frame(frame: pd.DataFrame, as_json: bool) -> None:
     from whybt.reports.frames import records, table_of
 
     if as_json:

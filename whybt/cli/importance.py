@@ -71,7 +71,7 @@ def series(
 ) -> None:
     """Show the rolling mean size of the top features' SHAP values. The table has the last row of each month."""
 
-    def rows(study: "ShapStudy") -> "pd.DataFrame":
+    def rows(study: ShapStudy) -> pd.DataFrame:
         found = study.series(output, by, top=top, days=days, of=of)
         return found if as_json else found[~found.index.map(lambda time: f"{time:%Y-%m}").duplicated("last")]
 
@@ -90,7 +90,7 @@ def beeswarm(
 ) -> None:
     """Show how the SHAP values of a date's model spread over its training rows. --json has every point."""
 
-    def rows(study: "ShapStudy") -> "pd.DataFrame":
+    def rows(study: ShapStudy) -> pd.DataFrame:
         points = study.beeswarm(at, output, top=top)
         spread = points.assign(size=points["shap"].abs()).groupby("feature", sort=False)
         figures = spread.agg(
@@ -118,7 +118,7 @@ def drift(
 ) -> None:
     """List the models whose ranking parted from the last one's. --json has every model."""
 
-    def rows(study: "ShapStudy") -> "pd.DataFrame":
+    def rows(study: ShapStudy) -> pd.DataFrame:
         found = study.drift(output, by, threshold=threshold, persistence=persistence)
         if not as_json:
             say(f"{found['drifted'].sum():,} of {len(found):,} refits have an overlap below {threshold:g}.")
@@ -149,7 +149,7 @@ def overlap(
     if (periods if len(coins) > 1 else output) is not None:
         raise InputError("--periods is for one coin, and --output for several.")
 
-    def within(study: "ShapStudy") -> "pd.DataFrame":
+    def within(study: ShapStudy) -> pd.DataFrame:
         found = study.overlap(3 if periods is None else periods, persistence)
         return found[found["by"] == by] if by else found
 
@@ -190,7 +190,7 @@ def _answer(
     symbol: str | None,
     trust_code: bool,
     as_json: bool,
-    question: Callable[["ShapStudy"], "pd.DataFrame"],
+    question: Callable[[ShapStudy], pd.DataFrame],
 ) -> None:
     from whybt.reports.importance import SAMPLED
     from whybt.reports.progress import progress_bars

@@ -88,5 +88,5 @@ def cryptomle(
     _show(found, as_json)
 
 
-def _show(found: "Reproduced", as_json: bool) -> None:
+def _show(found: Reproduced, as_json: bool) -> None:
     show(found.results, lambda _: repr(found), as_json=as_json)

@@ -87,7 +87,7 @@ def check(
     raise Exit(not found["passed"])
 
 
-def show_results(run: "whybt.Run", *, as_json: bool, with_last_trade: bool) -> None:
+def show_results(run: whybt.Run, *, as_json: bool, with_last_trade: bool) -> None:
     from whybt.reports.summary import summary_text
 
     summary = run.summary()

@@ -120,7 +120,7 @@ def _refuse_both(as_json: bool, as_csv: bool) -> None:
         raise InputError("Give --json or --csv, not both.")
 
 
-def _show(found: "whybt.Sweep", by: str | None, top: int, as_json: bool, as_csv: bool) -> None:
+def _show(found: whybt.Sweep, by: str | None, top: int, as_json: bool, as_csv: bool) -> None:
     from whybt.reports.sweeps import sweep_text
 
     if as_csv:

@@ -43,7 +43,7 @@ class History:
     rules: MarketRules | None = None
 
 
-def load_history(settings: DataSettings, frame: "pd.DataFrame | None" = None) -> History:
+def load_history(settings: DataSettings, frame: pd.DataFrame | None = None) -> History:
     """The candles of `frame`, or else of the configured file, at the run's timeframe."""
     from whybt.market.files import read_candles
     from whybt.market.joining import joined

@@ -44,7 +44,7 @@ class Plan:
         config: Config,
         provider: Provider | None = None,
         explainers: Mapping[str, Explainer] | None = None,
-    ) -> "Plan":
+    ) -> Plan:
         """This imports the code that `config` names. A `provider` replaces its [model] section."""
         if names_modules(config.model_dump()):
             search_in(config.plugins.folder)

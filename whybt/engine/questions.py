@@ -59,7 +59,7 @@ class Inquiry:
         )
 
     def changed(
-        self, edits: Sequence[str], source: "str | os.PathLike[str] | pd.DataFrame | None"
+        self, edits: Sequence[str], source: str | os.PathLike[str] | pd.DataFrame | None
     ) -> dict[str, Any]:
         """What the same model makes of changed candles, with every feature computed again."""
         from whybt.market.files import read_candles

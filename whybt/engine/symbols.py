@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from whybt.engine.config import Config, load_config
 from whybt.errors import InputError
@@ -12,9 +12,9 @@ from whybt.market.files.symbols import symbol_in
 if TYPE_CHECKING:
     import pandas as pd
 
-OneSeries: TypeAlias = "str | os.PathLike[str] | pd.DataFrame"
-Data: TypeAlias = "OneSeries | Sequence[str | os.PathLike[str]] | Mapping[str, OneSeries] | None"
-Part: TypeAlias = "tuple[Config, pd.DataFrame | None]"
+type OneSeries = str | os.PathLike[str] | pd.DataFrame
+type Data = OneSeries | Sequence[str | os.PathLike[str]] | Mapping[str, OneSeries] | None
+type Part = tuple[Config, pd.DataFrame | None]
 
 _MOST_SYMBOLS = 200
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from itertools import batched
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -98,8 +99,7 @@ class Hooks:
     ) -> list[list[Outcome]]:
         """The outcomes for each of the decisions of `models`, which were trained on `window`."""
         outcomes = []
-        for first in range(0, len(cases), _AT_ONCE):
-            some = cases[first : first + _AT_ONCE]
+        for some in batched(cases, _AT_ONCE, strict=False):
             moments = list(self.moments(table, models, window, some))
             outcomes += [
                 [_attempt(name, explainer, moment) for name, explainer in explainers.items()]

@@ -3,14 +3,15 @@
 import heapq
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 from operator import itemgetter
 from typing import Any
 
 import sqlalchemy as sa
 
-from whybt.ledger.reader import Ledger, R
-from whybt.ledger.records import Decision, Explanation, Fill, Order, StoredModel, Unfilled
+from whybt.ledger.reader import Ledger
+from whybt.ledger.records import Decision, Explanation, Fill, Order, Record, StoredModel, Unfilled
 from whybt.ledger.schema import TABLES
 from whybt.market.times import iso
 from whybt.signals.thresholds import Thresholds
@@ -29,14 +30,13 @@ def each_trade(ledger: Ledger, **fill_fields: object) -> Iterator[Entry]:
     """The same in order of id, with only a few hundred explanations in memory at a time."""
 
     def of_symbol(view: Ledger) -> Iterator[Entry]:
-        fills = view.read(Fill, **fill_fields)
-        for first in range(0, len(fills), _TRADES_AT_ONCE):
-            yield from _trades(view, fills[first : first + _TRADES_AT_ONCE])
+        for fills in batched(view.read(Fill, **fill_fields), _TRADES_AT_ONCE, strict=False):
+            yield from _trades(view, fills)
 
     return heapq.merge(*map(of_symbol, ledger.by_symbol()), key=itemgetter("id"))
 
 
-def _trades(ledger: Ledger, fills: list[Fill]) -> Iterator[Entry]:
+def _trades(ledger: Ledger, fills: Sequence[Fill]) -> Iterator[Entry]:
     orders = {order.id: order for order in _spanning(ledger, Order, "id", [each.order_id for each in fills])}
     times = [order.decided_at for order in orders.values()]
     traded = _spanning(ledger, Decision, "decided_at", times, TABLES[Decision].c.action != "hold")
@@ -115,7 +115,7 @@ def model_entry(model: StoredModel) -> Entry:
 _AMOUNTS = ("price", "quantity", "value", "fee", "other_fees", "cash_after", "position_after")
 
 
-def _spanning(
+def _spanning[R: Record](
     ledger: Ledger, kind: type[R], name: str, values: list[int], *where: sa.ColumnElement[bool]
 ) -> list[R]:
     # The symbol lets the database use its index.

@@ -1,7 +1,7 @@
 """Entries as a table, and as JSON Lines, CSV or Parquet."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from whybt.jsontext import compact_json
@@ -26,7 +26,7 @@ _OPTIONAL_NUMBERS = ["score", "level", "volatility", "share", "order_price"]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
-def frame(ledger: Ledger, what: What) -> "pd.DataFrame":
+def frame(ledger: Ledger, what: What) -> pd.DataFrame:
     """One row for each entry. Times are UTC timestamps, and explanations stay nested."""
     return _with_times(_table(_entries(ledger, what)))
 
@@ -49,18 +49,18 @@ def _entries(ledger: Ledger, what: What) -> Iterator[Entry]:
     return each_trade(ledger) if what == "trades" else decision_entries(ledger)
 
 
-def _table(entries: Iterator[Entry]) -> "pd.DataFrame":
+def _table(entries: Iterator[Entry]) -> pd.DataFrame:
     import pandas as pd
 
     # In parts, since dictionaries take ten times the memory of columns.
-    parts = [pd.DataFrame(some) for some in iter(lambda: list(islice(entries, _ROWS_AT_ONCE)), [])]
+    parts = [pd.DataFrame(list(some)) for some in batched(entries, _ROWS_AT_ONCE, strict=False)]
     table = (
         pd.concat(parts, ignore_index=True).infer_objects() if parts else pd.DataFrame(columns=_TRADE_COLUMNS)
     )
     return table.astype(dict.fromkeys(table.columns.intersection(_OPTIONAL_NUMBERS), float))
 
 
-def _with_times(table: "pd.DataFrame") -> "pd.DataFrame":
+def _with_times(table: pd.DataFrame) -> pd.DataFrame:
     import pandas as pd
 
     for name in table.columns.intersection(list(_TIMES)):

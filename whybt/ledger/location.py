@@ -25,7 +25,7 @@ class Store:
     path: Path | None = None
 
     @classmethod
-    def at(cls, run: RunLocation) -> "Store":
+    def at(cls, run: RunLocation) -> Store:
         """From a run's folder, its ledger file, or a database URL."""
         if not isinstance(run, str) or "://" not in run:
             path = user_path(run)
@@ -37,7 +37,7 @@ class Store:
         require("psycopg", "postgres")
         try:
             url = sa.make_url(run).set(drivername="postgresql+psycopg")
-        except (sa.exc.ArgumentError, ValueError):
+        except sa.exc.ArgumentError, ValueError:
             url = None
         # An @ in a password would put the rest of the password into the host's name, and so into errors.
         if not url or "@" in (url.host or "") + (url.database or ""):
@@ -47,7 +47,7 @@ class Store:
         return cls(url)
 
     @classmethod
-    def file(cls, path: Path) -> "Store":
+    def file(cls, path: Path) -> Store:
         return cls(sa.URL.create("sqlite", database=path.resolve().as_uri(), query={"uri": "true"}), path)
 
     def __repr__(self) -> str:

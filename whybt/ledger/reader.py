@@ -10,7 +10,7 @@ from itertools import starmap
 from operator import itemgetter
 from pathlib import Path
 from textwrap import shorten
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -23,8 +23,6 @@ from whybt.market.candles import FIELDS, Candles
 from whybt.market.outside import Outside
 from whybt.market.times import Period
 from whybt.signals.catalogue import Feature
-
-R = TypeVar("R", bound=Record)
 
 _REVISIONS = sa.table("alembic_version", sa.column("version_num"))
 _IDENTITY = sa.select(TABLES[Market].c.digest).order_by("seq").limit(1)
@@ -69,7 +67,7 @@ class Ledger:
     def synthetic(self) -> bool:
         return any(each.synthetic for each in self.markets)
 
-    def of(self, symbol: str) -> "Ledger":
+    def of(self, symbol: str) -> Ledger:
         view = copy(self)
         view.markets = [each for each in self.markets if each.symbol == symbol.upper()]
         if not view.markets:
@@ -79,7 +77,7 @@ class Ledger:
         view._symbol = view.market.symbol
         return view
 
-    def by_symbol(self) -> list["Ledger"]:
+    def by_symbol(self) -> list[Ledger]:
         return [self.of(each.symbol) for each in self.markets] if len(self.markets) > 1 else [self]
 
     def features(self) -> dict[str, Feature]:
@@ -109,13 +107,15 @@ class Ledger:
         finished = self.header.mode in ("replay", "plugin") and self.market.trades_until
         return Period(self.market.trades_from, finished or max(last_close, self.market.trades_from))
 
-    def read(self, kind: type[R], /, *where: sa.ColumnElement[bool], **equal: object) -> list[R]:
+    def read[R: Record](self, kind: type[R], /, *where: sa.ColumnElement[bool], **equal: object) -> list[R]:
         """The records of one kind in the order written, narrowed by conditions or by field values."""
         return list(
             starmap(kind, self.fetch(self._select(kind).where(*where).filter_by(**equal).order_by("seq")))
         )
 
-    def first(self, kind: type[R], *where: sa.ColumnElement[bool], newest: bool = False) -> R | None:
+    def first[R: Record](
+        self, kind: type[R], *where: sa.ColumnElement[bool], newest: bool = False
+    ) -> R | None:
         query = self._select(kind).where(*where).order_by(sa.desc("seq") if newest else "seq").limit(1)
         return next(starmap(kind, self.fetch(query)), None)
 

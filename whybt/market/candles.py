@@ -43,10 +43,10 @@ class Candles:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, rows: slice | Ints) -> "Candles":
+    def __getitem__(self, rows: slice | Ints) -> Candles:
         return self.with_arrays([column[rows] for column in self.arrays])
 
-    def followed_by(self, more: "Candles") -> "Candles":
+    def followed_by(self, more: Candles) -> Candles:
         return self.with_arrays([np.concatenate(pair) for pair in zip(self.arrays, more.arrays, strict=True)])
 
     @property
@@ -55,7 +55,7 @@ class Candles:
         own = self.time, self.open, self.high, self.low, self.close, self.volume
         return (*own, self.outside.values) if self.outside else own
 
-    def with_arrays(self, arrays: list[Any]) -> "Candles":
+    def with_arrays(self, arrays: list[Any]) -> Candles:
         if self.outside:
             return Candles(self.timeframe, *arrays[:-1], outside=Outside(self.outside.names, arrays[-1]))
         return Candles(self.timeframe, *arrays)
@@ -99,10 +99,10 @@ class Candles:
         """How many candles are known at `time`."""
         return int(self.time.searchsorted(time - self.timeframe, side="right"))
 
-    def known_at(self, time: int) -> "Candles":
+    def known_at(self, time: int) -> Candles:
         return self[: self.closed_by(time)]
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """OHLCV and any outside columns, indexed by open time."""
         import pandas as pd
 
@@ -119,7 +119,9 @@ class Candles:
     def gaps(self) -> list[Period]:
         """Each stretch without candles, from one candle's close to the next one's open."""
         before = np.flatnonzero(self.time[1:] > self.close_time[:-1])
-        return list(map(Period, self.close_time[before].tolist(), self.time[before + 1].tolist()))
+        return list(
+            map(Period, self.close_time[before].tolist(), self.time[before + 1].tolist(), strict=True)
+        )
 
 
 class GrowingCandles:

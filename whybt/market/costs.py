@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import ROUND_DOWN, Context, Decimal, localcontext
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from pydantic import Field, field_validator
 
@@ -12,7 +12,6 @@ from whybt.errors import InputError
 from whybt.settings import Settings
 
 Side = Literal["buy", "sell"]
-Number = TypeVar("Number", float, Decimal)
 
 _MAX_RATE = 0.05
 # Wide enough that sums of amounts are exact, whatever decimal context the user's program has set.
@@ -50,7 +49,7 @@ class MarketRules(NamedTuple):
         return {name: str(value) for name, value in self._asdict().items()}
 
     @classmethod
-    def from_texts(cls, texts: Mapping[str, str]) -> "MarketRules":
+    def from_texts(cls, texts: Mapping[str, str]) -> MarketRules:
         return cls(**{name: Decimal(text) for name, text in texts.items()})
 
 
@@ -89,7 +88,7 @@ class AccountSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Costs(Generic[Number]):
+class Costs[Number: (float, Decimal)]:
     fee: Number
     slippage: Number
 

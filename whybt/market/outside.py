@@ -21,7 +21,7 @@ class Outside:
     names: tuple[str, ...]
     values: Floats
 
-    def __getitem__(self, rows: slice | Ints) -> "Outside":
+    def __getitem__(self, rows: slice | Ints) -> Outside:
         return Outside(self.names, self.values[rows])
 
     def column(self, name: str) -> Floats:
@@ -50,7 +50,7 @@ class Outside:
         stale = (table for table in self.tables if time >= self.column(table + STALE_FROM)[-1])
         return {table: int(self.column(table + PUBLISHED)[-1]) for table in stale}
 
-    def changes(self, before: "Outside | None" = None) -> Ints:
+    def changes(self, before: Outside | None = None) -> Ints:
         """The rows that differ from the row above them. Above the first is the last of `before`."""
         values = self.values if before is None else np.concatenate([before.values[-1:], self.values])
         same = ((values[1:] == values[:-1]) | (np.isnan(values[1:]) & np.isnan(values[:-1]))).all(axis=1)

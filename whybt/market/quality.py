@@ -48,4 +48,4 @@ def suspect_jumps(candles: Candles) -> list[Jump]:
     if not move.size:
         return []
     far = abs(move) > max(np.log(JUMP_FACTOR), JUMP_MULTIPLE * np.median(abs(move)))
-    return list(map(Jump, candles.time[1:][far].tolist(), np.expm1(move[far]).tolist()))
+    return list(map(Jump, candles.time[1:][far].tolist(), np.expm1(move[far]).tolist(), strict=True))

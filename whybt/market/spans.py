@@ -25,7 +25,7 @@ class Span:
 
     @staticmethod
     @cache
-    def parse(text: str, timeframe: int | None = None) -> "Span":
+    def parse(text: str, timeframe: int | None = None) -> Span:
         """With a `timeframe`, it may also be a number of candles."""
         lengths = _LENGTHS | ({"candle": timeframe} if timeframe else {})
         match = re.fullmatch(rf"(\d{{1,3}}) ?(month|{'|'.join(lengths)})s?", text.strip().lower())

@@ -65,7 +65,7 @@ class Period:
     start: int
     end: int
 
-    def overlap(self, other: "Period") -> "Period":
+    def overlap(self, other: Period) -> Period:
         return Period(max(self.start, other.start), min(self.end, other.end))
 
 
@@ -83,7 +83,7 @@ def parse_period(when: str | date) -> Period:
         if day:
             return Period(start, start + DAY)
         return Period(start, from_datetime(datetime(year + month // 12, month % 12 + 1, 1, tzinfo=UTC)))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"{text!r} is not a date. Write a month (2020-10), a day (2020-10-15) "
             "or a UTC time (2020-10-15T04:00)."

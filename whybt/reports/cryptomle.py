@@ -93,7 +93,7 @@ def _importance(frames: Frames) -> list[Block]:
     return blocks
 
 
-def _rings(gain: pd.DataFrame, study: str) -> "Figure":
+def _rings(gain: pd.DataFrame, study: str) -> Figure:
     """All coins together, and a menu with each one."""
     parts, traces = {"All coins": gain, **dict(list(gain.groupby("coin", sort=False)))}, list[object]()
     for part in parts.values():
@@ -166,7 +166,7 @@ def _within(overlap: pd.DataFrame) -> list[Block]:
     ]
 
 
-def _wide(overlap: pd.DataFrame, columns: "pd.Series[str]", index: str | list[str]) -> pd.DataFrame:
+def _wide(overlap: pd.DataFrame, columns: pd.Series[str], index: str | list[str]) -> pd.DataFrame:
     return overlap.assign(column=columns).pivot_table("overlap", index, "column", sort=False)
 
 

@@ -96,7 +96,7 @@ def _lines(series: pd.DataFrame) -> dict[str, Any]:
     return {"steps": np.diff(_milliseconds(series.index), prepend=0), "lines": lines}
 
 
-def _milliseconds(times: "pd.Index[Any]") -> list[int]:
+def _milliseconds(times: pd.Index[Any]) -> list[int]:
     return list(pd.DatetimeIndex(times).as_unit("ms").astype("int64"))
 
 

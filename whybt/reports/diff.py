@@ -14,7 +14,7 @@ def diff_text(found: dict[str, Any]) -> str:
         lines = [
             f"The runs differ on {found['differing']:,} of {span}.",
             f"First at {moment(parting['decided_at'])}, on the candle of {moment(parting['candle'])}:",
-            *table(list(map(_decision_row, ("first", "second"), parting["decisions"])), "<<"),
+            *table(list(map(_decision_row, ("first", "second"), parting["decisions"], strict=True)), "<<"),
             f"Cause: {parting['cause']}.",
         ]
     else:

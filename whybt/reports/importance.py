@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 SAMPLED = "This model is slow to explain, so evenly spaced samples of its decisions and training rows stand for all."
 
 
-def bars(shares: "pd.Series[float]", title: str) -> "Figure":
+def bars(shares: pd.Series[float], title: str) -> Figure:
     shown = shares[::-1]
     bar = {
         "type": "bar",

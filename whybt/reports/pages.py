@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from whybt.errors import InputError
 from whybt.ledger.export import as_text
@@ -54,7 +54,7 @@ class Table:
 
 
 # A string is a paragraph of plain text. Only a markupsafe.Markup is taken as HTML.
-Block: TypeAlias = "str | Table | Figure"
+type Block = str | Table | Figure
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Section:
     blocks: Sequence[Block]
 
 
-def figure(traces: Iterable[Any] = (), *, x: str = "", y: str = "", **layout: Any) -> "Figure":
+def figure(traces: Iterable[Any] = (), *, x: str = "", y: str = "", **layout: Any) -> Figure:
     """A figure with titled axes. `layout` takes Plotly's other layout settings."""
     from plotly.graph_objects import Figure
 
@@ -117,7 +117,7 @@ def write_page(
     return path
 
 
-def _plain(drawn: "Figure") -> object:
+def _plain(drawn: Figure) -> object:
     """JSON values, without the theme that Plotly would repeat in every figure."""
     plain = json.loads(drawn.to_json())
     plain["layout"].pop("template", None)

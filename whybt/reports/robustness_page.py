@@ -60,7 +60,7 @@ def _lines(curves: dict[str, Any], *lines: tuple[str, str, str]) -> list[dict[st
     ]
 
 
-def _growth(curves: dict[str, Any]) -> "Figure":
+def _growth(curves: dict[str, Any]) -> Figure:
     lines = _lines(curves, ("account", "Account", BLUE), ("buy_and_hold", "Holding", GREY))
     return figure(
         lines,
@@ -70,7 +70,7 @@ def _growth(curves: dict[str, Any]) -> "Figure":
     )
 
 
-def _timing(curves: dict[str, Any]) -> "Figure":
+def _timing(curves: dict[str, Any]) -> Figure:
     lines = _lines(curves, ("timing", "After costs", BLUE), ("timing_before_costs", "Before costs", SKY))
     return figure(
         lines,
@@ -81,7 +81,7 @@ def _timing(curves: dict[str, Any]) -> "Figure":
     )
 
 
-def _edges(found: Found) -> "Figure":
+def _edges(found: Found) -> Figure:
     part = found["filter"]
     edges = sorted(part["edges"], key=lambda each: -each["mean_return"])
     bars = {
@@ -95,7 +95,7 @@ def _edges(found: Found) -> "Figure":
     return drawn.add_hline(part["mean_return_all"], line={"dash": "dot", "color": GREY})
 
 
-def _spread(rows: list[Found]) -> "Figure":
+def _spread(rows: list[Found]) -> Figure:
     bars = {
         "type": "bar",
         "orientation": "h",

@@ -5,9 +5,6 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
-
-Document = TypeVar("Document")
 
 SYNTHETIC = "SYNTHETIC DATA: a generated market. These figures say nothing about real trading."
 
@@ -32,7 +29,7 @@ def print_json_list(items: Iterable[object]) -> None:
     print("]")
 
 
-def show(document: Document, as_text: Callable[[Document], str], *, as_json: bool) -> None:
+def show[Document](document: Document, as_text: Callable[[Document], str], *, as_json: bool) -> None:
     if as_json:
         print_json(document)
     else:

@@ -30,7 +30,7 @@ class Account:
     @classmethod
     def after(
         cls, candles: Candles, cash: float, changes: Sequence[Fill | Restatement], *, any_orders: bool = False
-    ) -> "Account":
+    ) -> Account:
         """The value is the trading's: less fees paid in other assets, and without a venue's write-offs."""
         steps, fees, trades, round_trips = [(0, cash, 0.0, False, 0.0)], 0.0, 0, 0
         for change in changes:
@@ -54,7 +54,7 @@ class Account:
         return cls(candles.close_time, value, longs[latest] * 1.0, fees, trades, round_trips)
 
     @classmethod
-    def buy_and_hold(cls, candles: Candles, symbol: str, settings: AccountSettings) -> "Account":
+    def buy_and_hold(cls, candles: Candles, symbol: str, settings: AccountSettings) -> Account:
         """All in at the first open that the strategy could trade, at its costs but without order limits."""
         wallet = Wallet(symbol, settings.model_copy(update={"lot_step": 0.0, "min_order": 0.0}))
         order = Order(wallet.symbol, 1, int(candles.time[1]), "buy", None, None)
@@ -63,7 +63,7 @@ class Account:
         return cls.after(candles, wallet.account.cash, fills)
 
     @classmethod
-    def together(cls, accounts: Sequence["Account"]) -> "Account":
+    def together(cls, accounts: Sequence[Account]) -> Account:
         """Their sum. Where one has no candle, its last value stands. Exposure is weighted by budget."""
         times = np.unique(np.concatenate([each.times for each in accounts]))
         rows = [(each, np.maximum(each.times.searchsorted(times, side="right") - 1, 0)) for each in accounts]

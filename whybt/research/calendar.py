@@ -16,7 +16,7 @@ class Calendar:
     ends: Ints
 
     @classmethod
-    def of(cls, account: Account, unit: str) -> "Calendar":
+    def of(cls, account: Account, unit: str) -> Calendar:
         """`unit` is D or M. A close at midnight ends the day before it."""
         times = account.times[1:]
         periods = (times - 1).astype("datetime64[ms]").astype(f"datetime64[{unit}]")

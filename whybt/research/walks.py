@@ -35,7 +35,7 @@ class Walk:
     known: dict[Bootstrap | None, dict[int, Models]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, plan: Plan, history: History, progress: Progress = no_progress) -> "Walk":
+    def of(cls, plan: Plan, history: History, progress: Progress = no_progress) -> Walk:
         [walk], trading = prepared([(plan, history)])
         fits, signals = fit_all(plan, walk, trading, progress)
         scores = np.array([each.score for each in signals.values()])

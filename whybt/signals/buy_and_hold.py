@@ -20,7 +20,7 @@ class AlwaysUp(Model):
         return {"kind": "always_up"}
 
     @classmethod
-    def from_state(cls, state: State) -> "AlwaysUp":
+    def from_state(cls, state: State) -> AlwaysUp:
         return cls()
 
 

@@ -85,9 +85,14 @@ class Combination(Model):
         return {"kind": "combined", "method": self.method, "of_chances": self.of_chances, **numbers}
 
     @classmethod
-    def from_state(cls, state: State, restorers: Sequence[Callable[[State], Model]] = ()) -> "Combination":
+    def from_state(cls, state: State, restorers: Sequence[Callable[[State], Model]] = ()) -> Combination:
         members = list(
-            map(Fitted.from_state, state["members"], restorers or [restore] * len(state["members"]))
+            map(
+                Fitted.from_state,
+                state["members"],
+                restorers or [restore] * len(state["members"]),
+                strict=True,
+            )
         )
         return cls(
             state["method"],

@@ -54,7 +54,7 @@ def _best_order(gram: Floats, penalty: float, nodes: int) -> list[_Regression]:
     return order
 
 
-def _best_move(order: list[_Regression], node: int, lassos: "_Lassos") -> list[_Regression] | None:
+def _best_move(order: list[_Regression], node: int, lassos: _Lassos) -> list[_Regression] | None:
     """The order with `node` at its best place, or None if it is there already."""
     home = [each.node for each in order].index(node)
     best, best_gain = None, _MIN_GAIN

@@ -59,7 +59,7 @@ class LaggedModel(Model):
         return {"kind": "lagged", "linear": self.linear.state(), "lags": self.lags}
 
     @classmethod
-    def from_state(cls, state: State) -> "LaggedModel":
+    def from_state(cls, state: State) -> LaggedModel:
         return cls(LinearModel.from_state(state["linear"]), state["lags"])
 
 

@@ -56,7 +56,7 @@ class Fitted:
         }
 
     @classmethod
-    def from_state(cls, state: State, restore: Callable[[State], Model] = restore) -> "Fitted":
+    def from_state(cls, state: State, restore: Callable[[State], Model] = restore) -> Fitted:
         layout, fill = Layout(tuple(state["features"]), state["lookback"]), state["fill"]
         return cls(restore(state["model"]), layout, state["unit"], state["horizon"], fill and np.array(fill))
 

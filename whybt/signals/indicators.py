@@ -56,9 +56,11 @@ class _Handle:
             self._state = start(*indicator.read(history), **indicator.parameters)
         elif known > self._seen:
             newer = (column[self._seen :].tolist() for column in indicator.read(history))
-            deque(map(self._state.update, *newer), maxlen=0)
+            deque(map(self._state.update, *newer, strict=True), maxlen=0)
         self._seen, count, width = known, len(alternatives), len(indicator.outputs)
-        results = map(self._state.peek, *[column.tolist() for column in indicator.read(alternatives)])
+        results = map(
+            self._state.peek, *[column.tolist() for column in indicator.read(alternatives)], strict=True
+        )
         if width == 1:
             return [np.fromiter(results, float, count)]
         return list(np.fromiter(chain.from_iterable(results), float, count * width).reshape(count, width).T)

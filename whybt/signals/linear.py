@@ -63,7 +63,7 @@ class LinearModel(Model):
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "LinearModel":
+    def from_state(cls, state: State) -> LinearModel:
         mean, scale, weights = (np.array(state[name], dtype=float) for name in ("mean", "scale", "weights"))
         return cls(
             tuple(state["features"]),

@@ -123,7 +123,7 @@ def _differs(table: FeatureTable, other: Floats, rows: slice, tolerance: float =
     """Rounding is no difference: a rolling sum's last digits depend on where it began."""
     known = np.nan_to_num(table.values[min(table.warm_up, len(table.values) - 1) :])
     room = tolerance * known.std(axis=0) + 1e-12 * np.abs(known).max(axis=0)
-    return ~np.isclose(other, table.values[rows], rtol=0, atol=room, equal_nan=True)
+    return np.asarray(~np.isclose(other, table.values[rows], rtol=0, atol=room, equal_nan=True))
 
 
 def _first_differences(table: FeatureTable, other: Floats, rows: slice) -> Iterator[tuple[str, int]]:

@@ -8,7 +8,7 @@ least-squares problem for the edges among the features.
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from whybt.signals.training import Examples, Training
 
 # Takes the features' names, their rows, the labels and some alphas. Gives a model for each alpha.
 Solver = Callable[[tuple[str, ...], Floats, Bools, Sequence[float]], list[LinearModel]]
-M = TypeVar("M", bound=Model)
 MOST_WEIGHTS = 1000
 
 
@@ -37,7 +36,7 @@ def solve(
     return [LinearModel(names, mean, scale, fit[:-1], float(fit[-1])) for fit in path]
 
 
-class Notears(Provider, Generic[M]):
+class Notears[M: Model](Provider):
     """Takes the alpha with the best validation return, and fits it again on both spans."""
 
     causal = True

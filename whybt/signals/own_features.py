@@ -23,11 +23,11 @@ _MOST_STACKED = 1_000_000
 
 
 @overload
-def feature(formula: Formula, /) -> "OwnFeature": ...
+def feature(formula: Formula, /) -> OwnFeature: ...
 @overload
 def feature(
     *, group: str = OWN, subcategory: str | None = None, window: int | None = None, cumulative: bool = False
-) -> Callable[[Formula], "OwnFeature"]: ...
+) -> Callable[[Formula], OwnFeature]: ...
 def feature(
     formula: Formula | None = None,
     /,
@@ -36,7 +36,7 @@ def feature(
     subcategory: str | None = None,
     window: int | None = None,
     cumulative: bool = False,
-) -> "OwnFeature | Callable[[Formula], OwnFeature]":
+) -> OwnFeature | Callable[[Formula], OwnFeature]:
     """Describe a feature function. The first line of its docstring is its description.
 
     Parameters
@@ -72,7 +72,7 @@ class OwnFeature:
     described: Feature
     window: int | None
 
-    def __call__(self, candles: "pd.DataFrame") -> Any:
+    def __call__(self, candles: pd.DataFrame) -> Any:
         return self.formula(candles)
 
     @property

@@ -43,7 +43,7 @@ class Models:
         return roles | ({FILTER: self.facts} if self.facts else {})
 
     @classmethod
-    def from_state(cls, state: State, panel: "Panel | None" = None) -> "Models":
+    def from_state(cls, state: State, panel: Panel | None = None) -> Models:
         """Without the `panel`, a model that is a user's own code raises `NeedsCodeError`."""
         restorers = {
             role: getattr(panel, role).restore if panel else restore for role in state.keys() - {FILTER}

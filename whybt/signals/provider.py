@@ -116,10 +116,10 @@ class Provider(ABC):
     thread_safe: bool = False
 
     @abstractmethod
-    def fit(self, training: "Training") -> Model:
+    def fit(self, training: Training) -> Model:
         """Equal training data must give an equal model, so seed whatever is random."""
 
-    def refit(self, model: Model, examples: "Examples") -> Model:
+    def refit(self, model: Model, examples: Examples) -> Model:
         """For filter.min_stability: a causal model on a resample of its rows, with its tuned settings kept."""
         raise NotImplementedError
 

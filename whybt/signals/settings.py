@@ -56,7 +56,7 @@ class ProviderSettings(Settings):
     provider: str
     """A shipped provider, or your own as module:Class or by its entry point. It decides the other settings."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         """This imports the code that the settings name."""
         raise NotImplementedError
 
@@ -95,7 +95,7 @@ class NotearsSettings(CausalSettings):
     solver: Literal["whybt", "causalnex"] = "whybt"
     """whybt is exact. causalnex is the paper's, takes seconds a fit, and needs filter.edge_threshold."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals import causalnex, notears
 
         return notears.NotearsLinear(
@@ -121,7 +121,7 @@ class MlpSettings(CausalSettings):
     seed: int = Field(default=0, ge=0, lt=2**32)
     """The seed of the first weights, and of the TPE sampler."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.mlp.provider import NotearsMlp
 
         return NotearsMlp(self.features, self, self.hidden)
@@ -140,7 +140,7 @@ class DynotearsSettings(CausalSettings):
     def edge_names(self) -> tuple[str, ...]:
         return lagged(super().edge_names, self.lags)
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.dynotears import Dynotears
 
         return Dynotears(self.features, self, self.lags)
@@ -149,7 +149,7 @@ class DynotearsSettings(CausalSettings):
 class BuyAndHoldSettings(ProviderSettings):
     """The model that gives the signal: one that is always up."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.buy_and_hold import BuyAndHold
 
         return BuyAndHold()
@@ -167,7 +167,7 @@ class CombinedSettings(ProviderSettings):
     weights: Annotated[tuple[float, ...], Field(strict=False)] = ()
     """One for each member. []: equal weights."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.combined import Combined
 
         return Combined([member.build() for member in self.members], method=self.method, weights=self.weights)
@@ -179,7 +179,7 @@ class OwnSettings(ProviderSettings):
     options: Options
     """The keyword arguments that it is made with."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.provider import Provider
 
         made = made_with(load("provider", self.provider), self.options, self.provider)
@@ -193,7 +193,7 @@ class ObjectSettings(ProviderSettings):
 
     description: str
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         raise NeedsCodeError(
             f"The provider was a Python object ({self.description}). From Python, pass it as provider=."
         )

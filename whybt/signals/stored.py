@@ -25,7 +25,7 @@ _RESTORERS = {
 }
 
 
-def restore(state: State) -> "Model":
+def restore(state: State) -> Model:
     if state.get("kind") not in _RESTORERS:
         raise NeedsCodeError("The model is the user's own code.")
     model: Model = resolve_name(f"whybt.signals.{_RESTORERS[state['kind']]}")(state)

@@ -20,7 +20,7 @@ class Layout(NamedTuple):
     features: tuple[str, ...]
     lookback: int | None = None
 
-    def narrow(self, inputs: Floats, to: "Layout") -> Floats:
+    def narrow(self, inputs: Floats, to: Layout) -> Floats:
         """The part of `inputs` that `to` reads. Leading axes are kept."""
         if self.lookback:
             inputs = inputs[..., -to.lookback :, :] if to.lookback else inputs[..., -1, :]
@@ -43,10 +43,10 @@ class FeatureTable:
     warm_up: int
 
     @classmethod
-    def of(cls, features: FeatureSet, candles: Candles) -> "FeatureTable":
+    def of(cls, features: FeatureSet, candles: Candles) -> FeatureTable:
         return cls(features, candles, *features.compute(candles))
 
-    def known_at(self, time: int) -> "FeatureTable":
+    def known_at(self, time: int) -> FeatureTable:
         candles = self.candles.known_at(time)
         return replace(self, candles=candles, values=self.values[: len(candles)])
 

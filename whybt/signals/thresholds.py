@@ -68,14 +68,14 @@ class RuleSettings(Settings):
                 )
         return self
 
-    def thresholds(self, unit: "Unit") -> Thresholds:
+    def thresholds(self, unit: Unit) -> Thresholds:
         if unit == "return":
             return Thresholds(self.min_return, self.exit_return)
         if unit == "log-odds":
             return Thresholds(*(math.log(each / (1 - each)) for each in (self.entry, self.exit)))
         return Thresholds()
 
-    def check_use(self, unit: "Unit") -> None:
+    def check_use(self, unit: Unit) -> None:
         """A threshold that would be ignored is a mistake."""
         used = {"return": ("min_return", "exit_return"), "log-odds": ("entry", "exit")}.get(unit, ())
         if unused := self.model_dump(exclude_defaults=True).keys() - used:

@@ -38,7 +38,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, rows: Ints) -> "Examples":
+    def __getitem__(self, rows: Ints) -> Examples:
         return Examples(self.time[rows], self.inputs[rows], self.returns[rows])
 
     @property
@@ -82,7 +82,7 @@ class Training:
         rows = self._rows(self.schedule.windows(self.fitted_at)[1])
         return self.score_trials(self.table.candles, rows, scores, self.provider.unit)
 
-    def as_of(self, time: int) -> "Training":
+    def as_of(self, time: int) -> Training:
         """The training of an earlier fit time, or of the earliest possible one."""
         time = min(max(time, self.earliest), self.fitted_at)
         return replace(self, table=self.table.known_at(time), fitted_at=time)

@@ -18,7 +18,7 @@ class Deviation(Model):
         return {"kind": "realised_volatility"}
 
     @classmethod
-    def from_state(cls, state: State) -> "Deviation":
+    def from_state(cls, state: State) -> Deviation:
         return cls()
 
 

@@ -111,12 +111,12 @@ class WalkForward:
             partial(self._with_choice, progress=progress),
         )
         if not all(provider.thread_safe for provider in self._panel.providers):
-            yield from map(choose, times, map(fit, times))
+            yield from map(choose, times, map(fit, times), strict=True)
             return
         from joblib import cpu_count
 
         with ThreadPoolExecutor(min(cpu_count(), _MOST_THREADS), "whybt-fit") as threads:
-            yield from map(choose, times, threads.map(fit, times))
+            yield from map(choose, times, threads.map(fit, times), strict=True)
 
     def trials_before(self, chosen_at: int, progress: Report = _unreported) -> list[MonthTrial]:
         """Those on which the edge is chosen then. They do not depend on where a run starts."""

@@ -28,7 +28,7 @@ class Sizing(Settings):
     volatility_window: int = Field(default=42, ge=2, le=5000)
     """How many returns the realised volatility is measured on."""
 
-    def volatility_provider(self) -> "Provider | None":
+    def volatility_provider(self) -> Provider | None:
         from whybt.signals.baselines.providers import GarchVolatility
         from whybt.signals.volatility import RealisedVolatility
 

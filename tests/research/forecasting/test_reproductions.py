@@ -59,7 +59,14 @@ def test_no_test_day_of_a_coin_reaches_the_training(folder):
     frame.iloc[442:] *= 3
     frame.to_csv(folder / "BTC_USDT-1d.csv")
     after = pooled_lesson(read_coins(folder), 7, 1)
-    assert all(map(np.array_equal, [*before.train, *before.validation], [*after.train, *after.validation]))
+    assert all(
+        map(
+            np.array_equal,
+            [*before.train, *before.validation],
+            [*after.train, *after.validation],
+            strict=True,
+        )
+    )
 
 
 def test_the_cnn_lstm_reproduction_in_quick_mode(cli, folder):

@@ -140,9 +140,12 @@ def test_overlap_between_classes_and_runs(runs):
     assert found["subcategory", "classes", "P2", "Uptrend", "Downtrend"] == whybt.rank_biased_overlap(
         *rankings
     )
-    between = whybt.overlap_between([boosted, linear], by="subcategory").to_numpy()
+    studies = [boosted, linear, runs["own"].shap()]
+    between = whybt.overlap_between(studies, by="subcategory").to_numpy()
+    rankings = [each.ranking("score", "subcategory") for each in studies]
+    assert between[0, 1] == whybt.rank_biased_overlap(*rankings[:2])
     assert between[0, 0] == pytest.approx(1)
-    assert 0 < between[0, 1] == between[1, 0] < 1
+    assert 0 < between[1, 2] == between[2, 1] < 1
 
 
 @pytest.mark.parametrize(

@@ -104,8 +104,10 @@ def test_selection_tuning_and_fits_see_nothing_after_their_time():
 
 def test_runs_with_different_starts_have_the_same_models(run, tmp_path):
     later = whybt.backtest(data=as_frame(CANDLES), overrides=BOOSTED, start="2021-05-20", out=tmp_path)
-    found = run.diff(later)
-    assert (found["same"], found["largest_score_difference"]) == (True, 0)
+    # Not their actions: the later run starts flat, whatever the other holds.
+    ours, theirs = (each.decisions().set_index("decided_at")[["model", "score"]] for each in (run, later))
+    assert theirs["model"].nunique() > 1
+    assert ours.loc[theirs.index].equals(theirs)
 
 
 @pytest.mark.parametrize(("refit", "hours"), [("1 candle", 4), ("3 candles", 12), ("8 hours", 8)])

@@ -117,15 +117,12 @@ class Shipped(nn.Linear):
         return torch.cat([1 - up, up], dim=1)
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
-@pytest.mark.parametrize("scripted", [False, True])
-def test_a_trained_modules_probabilities_become_log_odds(scripted, tmp_path):
-    module = nn.Sequential(nn.Linear(1, 1), nn.Sigmoid()) if scripted else Shipped(1, 1)
+@pytest.mark.parametrize("classes", [1, 2])
+def test_a_trained_modules_probabilities_become_log_odds(classes, tmp_path):
+    module = nn.Sequential(nn.Linear(1, 1), nn.Sigmoid()) if classes == 1 else Shipped(1, 1)
     for weights, value in zip(module.parameters(), (-0.125, 6.25), strict=True):
         nn.init.constant_(weights, value)
-    provider = TorchProvider(
-        torch.jit.script(module) if scripted else module, ["RSI_7"], trained_until="2021-05"
-    )
+    provider = TorchProvider(module, ["RSI_7"], trained_until="2021-05")
     for trade in entries(backtest(tmp_path, provider=provider, **JUNE)):
         assert trade["score"] == pytest.approx((50 - trade["shap"]["inputs"]["RSI_7"]) / 8)
 

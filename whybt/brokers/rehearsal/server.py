@@ -98,7 +98,7 @@ class RehearsalServer:
                         endpoint(self._markets.get(parameters.get("symbol", ""), self.market), parameters)
                     ),
                 )
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             return _error(
                 RefusalError(-1102, "A mandatory parameter was not sent, was empty/null, or malformed.")
             )

@@ -38,7 +38,7 @@ class Bars:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def fresh(self) -> "Bars":
+    def fresh(self) -> Bars:
         """Another reader of the same feed."""
         return Bars(self.feed, self._timeframe, "close" if self._at_close else "open")
 

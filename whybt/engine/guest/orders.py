@@ -49,7 +49,7 @@ _Ranked = tuple[tuple[int, int, int], Record]
 class Placed:
     """`bar` is the asset's deciding one, and `bars` are of the order's feed. Each fill has the position after it."""
 
-    asset: "Asset"
+    asset: Asset
     bar: int
     bars: Bars
     order: Any

@@ -34,7 +34,7 @@ class Desk:
         links: Links,
         record: Callable[[Record], None],
         commit: Callable[[], None],
-        next_candle: Callable[["Desk"], Candles | Literal[False] | None],
+        next_candle: Callable[[Desk], Candles | Literal[False] | None],
         act: Callable[[Seat, int, Signal], None],
     ) -> None:
         self._settings, self.market, self._state = plan.config.paper, ledger.market, state

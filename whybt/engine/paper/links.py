@@ -25,7 +25,7 @@ class Links:
     trading: Exchange | None
 
     @classmethod
-    def configured(cls, config: Config, clock: Clock) -> "Links":
+    def configured(cls, config: Config, clock: Clock) -> Links:
         if config.data.exchange != BINANCE:
             raise InputError(
                 f"Paper trading is on Binance only, and data.exchange is {config.data.exchange}."
@@ -35,9 +35,7 @@ class Links:
         return cls.to(config.data.url, venue, clock, paper.timeout)
 
     @classmethod
-    def to(
-        cls, data_url: str | None, venue: tuple[str, Keys] | None, clock: Clock, timeout: float
-    ) -> "Links":
+    def to(cls, data_url: str | None, venue: tuple[str, Keys] | None, clock: Clock, timeout: float) -> Links:
         trading = Exchange(BINANCE, venue[0], clock, keys=venue[1], timeout=timeout) if venue else None
         return cls(clock, Exchange(BINANCE, data_url, clock, timeout=timeout), trading)
 

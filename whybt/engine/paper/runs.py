@@ -110,7 +110,12 @@ def _check_same_candles(ledger: Ledger, histories: Mapping[str, History], until:
     for view in ledger.by_symbol():
         stored, given = view.candles(), histories[view.market.symbol]
         same = all(
-            map(np.array_equal, stored.columns.values(), given.candles[: len(stored)].columns.values())
+            map(
+                np.array_equal,
+                stored.columns.values(),
+                given.candles[: len(stored)].columns.values(),
+                strict=True,
+            )
         )
         if not same or view.market.trades_until != until:
             raise InputError(

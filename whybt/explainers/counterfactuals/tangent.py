@@ -28,7 +28,7 @@ class Tangent:
     margin: Floats
     damping: Floats
 
-    def __getitem__(self, some: Bools) -> "Tangent":
+    def __getitem__(self, some: Bools) -> Tangent:
         each = self.slopes, self.anchor, self.give, self.margin, self.damping
         return Tangent(self.problem, self.rows[some], *(values[some] for values in each))
 

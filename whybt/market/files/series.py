@@ -28,7 +28,7 @@ class Series:
     values: list[Floats]
 
     @classmethod
-    def join(cls, parts: list[Rows]) -> "Series":
+    def join(cls, parts: list[Rows]) -> Series:
         """Copies the rows, so that candles never share memory with a caller's DataFrame."""
         if len({part.named_by_close for part in parts}) > 1:
             name = next(part.origin.name for part in parts if part.named_by_close)
@@ -42,7 +42,7 @@ class Series:
     def __len__(self) -> int:
         return len(self.time)
 
-    def take(self, rows: Ints | Bools) -> "Series":
+    def take(self, rows: Ints | Bools) -> Series:
         return Series(
             self.parts, self.position[rows], self.time[rows], [field[rows] for field in self.values]
         )

@@ -54,7 +54,7 @@ def read_json(name: str, text: str) -> Table:
             f"{name}, line {error.lineno}, column {error.colno}: this is not valid JSON ({error.msg}) at "
             f"{text[error.pos : error.pos + 20]!r}. Correct it, or export the file again."
         ) from None
-    except (ValueError, TypeError, AttributeError, RecursionError):
+    except ValueError, TypeError, AttributeError, RecursionError:
         raise InputError(
             f"{name} holds no table of candles. Write a list of [time, open, high, low, close, volume], "
             "or of objects with those keys."
@@ -95,7 +95,7 @@ def _candles_in(name: str, document: Any) -> pd.DataFrame:
     return _candles_in(name, only)
 
 
-def _column(series: "pd.Series[Any]") -> Column:
+def _column(series: pd.Series[Any]) -> Column:
     """Numbers and times keep their type. Everything else becomes text."""
     if isinstance(series.dtype, pd.PeriodDtype):
         series = series.dt.start_time

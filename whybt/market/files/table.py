@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from whybt.arrays import Bools, Ints
 from whybt.errors import InputError
 
-Column: TypeAlias = Any  # pyarrow.ChunkedArray, which ships no types
+type Column = Any  # pyarrow.ChunkedArray, which ships no types
 
 MAX_ROWS = 20_000_000
 
@@ -38,7 +38,7 @@ class Table:
     rows: Ints
     header_place: str
 
-    def keep(self, wanted: Bools) -> "Table":
+    def keep(self, wanted: Bools) -> Table:
         if wanted.all():
             return self
         return replace(self, columns=[cells.filter(wanted) for cells in self.columns], rows=self.rows[wanted])
@@ -97,5 +97,5 @@ def try_cast(cells: Column, target: object) -> Column | None:
     try:
         cells.slice(0, 64).cast(target)  # A cast that fails still visits every cell, and slowly.
         return cells.cast(target)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+    except pa.ArrowInvalid, pa.ArrowNotImplementedError:
         return None

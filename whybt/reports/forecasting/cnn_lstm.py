@@ -87,7 +87,7 @@ def sections(results: Results) -> list[Section]:
     ]
 
 
-def _forecasts(results: Results, inputs: str) -> "Figure":
+def _forecasts(results: Results, inputs: str) -> Figure:
     days = results["test_days"]
     traces = [{"x": days, "y": results["actual"], "name": "actual", "line": {"color": "black", "width": 2}}]
     for curve, colour in zip(_curves(results, inputs), COLOURS, strict=False):
@@ -97,7 +97,7 @@ def _forecasts(results: Results, inputs: str) -> "Figure":
     return figure(traces, y="Close", title=f"Forecasts of the first seed, from {_MODES[inputs]}")
 
 
-def _losses(results: Results, inputs: str) -> "Figure":
+def _losses(results: Results, inputs: str) -> Figure:
     traces = [
         {
             "x0": 1,
@@ -116,7 +116,7 @@ def _curves(results: Results, inputs: str) -> list[Mapping[str, Any]]:
     return [curve for curve in results["curves"] if curve["inputs"] == inputs]
 
 
-def _correlations(found: Results, inputs: str) -> "Figure":
+def _correlations(found: Results, inputs: str) -> Figure:
     bars = [{"type": "bar", "x0": 1, "y": found[name], "name": name.upper()} for name in ("acf", "pacf")]
     drawn = figure(
         bars, x="Lag in days", title=f"Residuals from {_MODES[inputs]}, with the 95% bounds", height=320
@@ -124,7 +124,7 @@ def _correlations(found: Results, inputs: str) -> "Figure":
     return drawn.add_hrect(-found["bound"], found["bound"], fillcolor=GREY, opacity=0.15, line_width=0)
 
 
-def _summary(found: Results, inputs: str) -> "Figure":
+def _summary(found: Results, inputs: str) -> Figure:
     """A beeswarm, coloured by the rank of the series' mean scaled input."""
     values, names = np.array(found["values"]), list(found["shares"])
     ranks = np.array(found["inputs"]).argsort(axis=0).argsort(axis=0) / max(len(values) - 1, 1)
@@ -143,7 +143,7 @@ def _summary(found: Results, inputs: str) -> "Figure":
     )
 
 
-def _force(found: Results, inputs: str, days: Sequence[str]) -> "Figure":
+def _force(found: Results, inputs: str, days: Sequence[str]) -> Figure:
     """The pushes up end at the forecast, where the pushes down begin."""
     pushes = sorted(
         zip(found["shares"], found["values"][-1], strict=True), key=lambda each: (each[1] < 0, each[1])

@@ -53,7 +53,7 @@ def sections(results: Results) -> list[Section]:
     ]
 
 
-def _validity(rows: Sequence[Mapping[str, Any]], key: str) -> "Figure":
+def _validity(rows: Sequence[Mapping[str, Any]], key: str) -> Figure:
     traces = [
         {
             "x": [row[key] for row in rows if row["model"] == model],

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
-def rolling_windows(months: Sequence[Row]) -> "Figure":
+def rolling_windows(months: Sequence[Row]) -> Figure:
     """`months` are those of one training window."""
     window, traces = months[0]["window"], []
     parts = [
@@ -49,7 +49,7 @@ def rolling_windows(months: Sequence[Row]) -> "Figure":
     )
 
 
-def fees(windows: Sequence[Row]) -> "Figure":
+def fees(windows: Sequence[Row]) -> Figure:
     traces = [
         {
             "type": "scatter",
@@ -77,7 +77,7 @@ def fees(windows: Sequence[Row]) -> "Figure":
     )
 
 
-def edge_counts(edges: Sequence[Row]) -> "Figure":
+def edge_counts(edges: Sequence[Row]) -> Figure:
     """`edges` are those of one training window."""
     edges = sorted(edges, key=lambda row: -row["months"])
     names = [str(escape(row["edge"])) for row in edges]

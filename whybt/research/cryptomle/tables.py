@@ -62,7 +62,7 @@ def _mean_overlap(found: Mapping[str, pd.DataFrame], rankings: pd.DataFrame) -> 
     return means.join(chance).reset_index()
 
 
-def mean_share(shares: pd.DataFrame, by: str) -> "pd.Series[float]":
+def mean_share(shares: pd.DataFrame, by: str) -> pd.Series[float]:
     """Each member's share, averaged over the coins, largest first."""
     return (shares.groupby(by)["share"].sum() / shares["coin"].nunique()).sort_values(ascending=False)
 

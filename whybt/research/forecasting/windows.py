@@ -25,7 +25,7 @@ class Windows:
     first: Ints
 
     @classmethod
-    def of(cls, values: Floats, start: int, stop: int, horizon: int = 1, stride: int = 1) -> "Windows":
+    def of(cls, values: Floats, start: int, stop: int, horizon: int = 1, stride: int = 1) -> Windows:
         """Those whose future lies within the rows from `start` to `stop`. Their history may reach back."""
         first = np.arange(max(start, LOOKBACK), stop - horizon + 1, stride)
         history = values[first[:, None] + np.arange(-LOOKBACK, 0)]

@@ -19,12 +19,12 @@ def largest(sizes: Floats, most: int = DEPTH) -> Ints:
     return np.argsort(-sizes, kind="stable")[: min(max(most, 0), np.count_nonzero(sizes))]
 
 
-def leaders(sizes: "pd.Series[float]", most: int = DEPTH) -> list[str]:
+def leaders(sizes: pd.Series[float], most: int = DEPTH) -> list[str]:
     return list(sizes.index[largest(np.asarray(sizes, float), most)])
 
 
 def overlap_between(
-    studies: Sequence["ShapStudy"], output: str = SCORE, by: str = "feature", persistence: float = PERSISTENCE
+    studies: Sequence[ShapStudy], output: str = SCORE, by: str = "feature", persistence: float = PERSISTENCE
 ) -> pd.DataFrame:
     """The rank-biased overlap of each two runs' rankings, such as those of several coins."""
     rankings, names = [study.ranking(output, by) for study in studies], [study.name for study in studies]

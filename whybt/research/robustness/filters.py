@@ -66,7 +66,7 @@ def against_random_months(returns: Floats, active: Bools, seed: int) -> tuple[fl
 
 def filter_test(subjects: Sequence[Subject], rivals: Sequence[dict[str, Bools]], seed: int) -> dict[str, Any]:
     """On the monthly trials. A month counts as open if its first model opened the filter."""
-    by_month = list(map(_months, subjects, rivals))
+    by_month = list(map(_months, subjects, rivals, strict=True))
     months = [name for name in by_month[0] if all(name in each for each in by_month)]
     returns, holding, active = (
         np.array([[each[name][part] for name in months] for each in by_month]) for part in range(3)

@@ -27,7 +27,7 @@ class Resamples:
     indices: Ints
 
     @classmethod
-    def of(cls, count: int, seed: int) -> "Resamples":
+    def of(cls, count: int, seed: int) -> Resamples:
         bootstrap = StationaryBootstrap(block_length(count), np.arange(count), seed=seed)
         return cls(np.array([bootstrap.update_indices() for _ in range(REPLICATIONS)]))
 

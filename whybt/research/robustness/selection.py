@@ -15,7 +15,7 @@ _MOST_BLOCKS = 16
 _SPLITS_AT_ONCE = 512
 
 
-def sharpe_ratios(mean: Floats, deviation: Floats) -> Floats:
+def sharpe_ratios(mean: Floats | float, deviation: Floats | float) -> Floats:
     """Per period. That of a strategy which never trades is 0."""
     return mean / np.where(deviation < 1e-7, np.inf, deviation)
 

@@ -219,7 +219,9 @@ class Study:
             [*each.values(), np.ones_like(subject.filter_open)] if each else []
             for subject, each in zip(self._subjects, self._filters, strict=True)
         ]
-        return [list(map(Subject.scored, self._subjects, each)) for each in zip(*states, strict=True)]
+        return [
+            list(map(Subject.scored, self._subjects, each, strict=True)) for each in zip(*states, strict=True)
+        ]
 
     @cached_property
     def _monthly(self) -> Floats:

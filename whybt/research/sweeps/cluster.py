@@ -61,7 +61,7 @@ class Cluster(Workers):
                     self._client.submit(partial(_itself, history), pure=False),
                 )
             return self._executor.submit(work, self._histories[id(history)][1])
-        except (self._dask.client.ClosedClientError, CancelledError, OSError):
+        except self._dask.client.ClosedClientError, CancelledError, OSError:
             raise self._lost() from None
 
     def result(self, future: Any) -> Any:
@@ -69,7 +69,7 @@ class Cluster(Workers):
             return future.result()
         except InputError:
             raise
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise self._lost() from None
         except Exception as error:  # A job reports its own failures, so this one is the cluster's.
             raise InputError(

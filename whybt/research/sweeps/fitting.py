@@ -34,7 +34,7 @@ class Signals:
     edges: list[dict[str, float]]
 
     @classmethod
-    def joined(cls, parts: Sequence["Signals"]) -> "Signals":
+    def joined(cls, parts: Sequence[Signals]) -> Signals:
         firsts = np.cumsum([0, *(len(each.edges) for each in parts)])
         return cls(
             np.concatenate([each.scores for each in parts]),

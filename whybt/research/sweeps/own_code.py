@@ -88,7 +88,7 @@ def _copy_of(model_file: str) -> str:
 
 
 @cache
-def _home() -> "tempfile.TemporaryDirectory[str]":
+def _home() -> tempfile.TemporaryDirectory[str]:
     home = tempfile.TemporaryDirectory(prefix="whybt-code-")
     sys.path.insert(0, home.name)
     return home

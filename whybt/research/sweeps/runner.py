@@ -6,8 +6,8 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
-from typing import Any, TypeVar
+from itertools import batched, pairwise
+from typing import Any
 
 from whybt.engine.history import Progress
 from whybt.errors import InputError
@@ -29,7 +29,6 @@ _MOST_BYTES = 100_000_000
 Stages = Iterator[list[Job]]
 # A walk-forward's signals, or why there are none.
 Fitted = Signals | str
-Item = TypeVar("Item")
 
 
 @dataclass
@@ -114,7 +113,8 @@ class Runner:
             return signals
         # A filter that chooses its edge needs all earlier months in each job, so its costs are dealt out instead.
         if missing[0].plan.config.filter.selects:
-            periods, lots = [self._terms.period], _batches(missing, math.ceil(len(missing) / least_parts))
+            hand = math.ceil(len(missing) / least_parts)
+            periods, lots = [self._terms.period], list(map(list, batched(missing, hand, strict=False)))
         else:
             periods, lots = self._periods(missing[0], least_parts), [missing]
         hands = [(lot, dict[Period, FittedPart]()) for lot in lots]
@@ -170,7 +170,7 @@ class Runner:
         self._keep(list(failed), failed.values())
         ready = [(row, found) for row, found in rows if isinstance(found, Signals)]
         size = max(min(_ROWS_A_JOB[self._terms.measure], math.ceil(len(ready) / self._workers.count)), 1)
-        return list(map(self._score_job, _batches(ready, size)))
+        return [self._score_job(list(some)) for some in batched(ready, size, strict=False)]
 
     def _score_job(self, ready: list[tuple[Row, Signals]]) -> Job:
         entrants = [Entrant(row.plan.config, row.plan.thresholds, signals) for row, signals in ready]
@@ -193,7 +193,3 @@ class Runner:
 def _bytes(signals: Fitted) -> int:
     """Roughly: four numbers for each decision, and a dictionary's entry for each edge."""
     return 0 if isinstance(signals, str) else 25 * len(signals.scores) + 50 * sum(map(len, signals.edges))
-
-
-def _batches(items: list[Item], size: int) -> list[list[Item]]:
-    return [items[first : first + size] for first in range(0, len(items), size)]

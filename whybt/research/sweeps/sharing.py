@@ -87,7 +87,7 @@ class WatchedPlan(Plan):
     asked: set[bool] = field(default_factory=set)
 
     @classmethod
-    def sharing(cls, plan: Plan, paths: SolverPaths) -> "WatchedPlan":
+    def sharing(cls, plan: Plan, paths: SolverPaths) -> WatchedPlan:
         roles: dict[str, Any] = {
             each: paths.shared_by(each, getattr(plan.panel, each)) for each in ("signal", "graph")
         }

@@ -107,7 +107,7 @@ class Study:
         )
         return list(filter(None, rows))
 
-    def _search(self, search: Search, register: "_Register") -> None:
+    def _search(self, search: Search, register: _Register) -> None:
         def evaluate(points: Sequence[Point]) -> list[float | None]:
             trials = register.run(list(map(self._row, points)), expected=True)
             return [goal_of(each, self.by) if each.result else None for each in trials]

@@ -21,7 +21,7 @@ class PersistenceSettings(_Forecasting):
     returns: int = Field(default=1, ge=0, le=500)
     """How many returns are averaged. 0: the next close equals this one, which is never a reason to buy."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.baselines.providers import Persistence
 
         return Persistence(self.returns, self.horizon)
@@ -39,7 +39,7 @@ class ArimaSettings(_Forecasting):
     lookback: int = Field(default=30, ge=2, le=500)
     """How many closes each forecast is conditioned on."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.baselines.providers import Arima
 
         return Arima(self.ar, self.ma, self.lookback, self.horizon)

@@ -56,7 +56,7 @@ class Forest:
     cover: NDArray[np.float32]
 
     @classmethod
-    def of(cls, booster: "Booster") -> "Forest":
+    def of(cls, booster: Booster) -> Forest:
         model = bytes(booster.save_raw("ubj"))
         parts = {name: model.split(f"{key}[$".encode())[1:] for name, (key, _) in _ARRAYS.items()}
         sizes = [int.from_bytes(part[3:_HEAD]) for part in parts["left"]]
@@ -71,7 +71,7 @@ class Forest:
         return {"sizes": self.sizes.tolist(), **packed}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Forest":
+    def from_state(cls, state: dict[str, Any]) -> Forest:
         arrays: dict[str, Any] = {
             name: np.frombuffer(zlib.decompressobj().decompress(b64decode(state[name]), _MOST_BYTES), kind)
             for name, (_, kind) in _ARRAYS.items()

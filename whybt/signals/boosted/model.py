@@ -67,7 +67,7 @@ class BoostedModel(Model):
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "BoostedModel":
+    def from_state(cls, state: State) -> BoostedModel:
         return cls(Layout(tuple(state["features"])), Forest.from_state(state), state["found"])
 
     @cached_property

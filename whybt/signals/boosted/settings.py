@@ -63,7 +63,7 @@ class BoostedSettings(ProviderSettings):
     max_bin: int = Field(default=32, ge=2, le=1024)
     """How many thresholds a feature offers. 32 leave six rows to a bin in six months of daily candles."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         require("xgboost", "xgboost")
         from whybt.signals.boosted.provider import Boosted
 

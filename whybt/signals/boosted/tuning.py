@@ -53,7 +53,7 @@ def parameters(chosen: Mapping[str, Any], settings: BoostedSettings) -> dict[str
     }
 
 
-def boost(inputs: Floats, returns: Floats, chosen: Mapping[str, Any], settings: BoostedSettings) -> "Booster":
+def boost(inputs: Floats, returns: Floats, chosen: Mapping[str, Any], settings: BoostedSettings) -> Booster:
     import xgboost
 
     rows = _matrix(inputs, labels(returns, flat_return(returns, settings)))
@@ -90,7 +90,7 @@ def tune(inputs: Floats, returns: Floats, window: int, settings: BoostedSettings
     return Tuning(_selected(gains, settings.select), gains, chosen, losses[best] / (len(inputs) - split))
 
 
-def _matrix(inputs: Floats, classes: Ints | None = None) -> "DMatrix":
+def _matrix(inputs: Floats, classes: Ints | None = None) -> DMatrix:
     import xgboost
 
     return xgboost.DMatrix(single(inputs), classes, nthread=1)

@@ -121,7 +121,7 @@ class EstimatorModel(Model):
         }
 
     @classmethod
-    def from_state(cls, state: State, *, trusted: bool = False) -> "EstimatorModel":
+    def from_state(cls, state: State, *, trusted: bool = False) -> EstimatorModel:
         if not state:
             raise NeedsCodeError("The estimator could not be stored.")
         stored = b64decode(state["skops"])

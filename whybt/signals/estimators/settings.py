@@ -30,7 +30,7 @@ class SklearnSettings(ProviderSettings):
     trained_until: When | None = None
     """For an estimator that is trained already and is to stay so: the last month or day of its data."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.estimators.provider import SklearnProvider
 
         estimator = made_with(resolve(self.estimator), self.options, self.estimator)

@@ -83,7 +83,7 @@ class MlpModel(Model):
         )
 
     @classmethod
-    def from_state(cls, state: State) -> "MlpModel":
+    def from_state(cls, state: State) -> MlpModel:
         mean, scale, first, second, effects = (
             np.array(state[name], dtype=float) for name in ("mean", "scale", "first", "second", "effects")
         )

@@ -45,7 +45,7 @@ class Network(NamedTuple):
     intercept: float
 
     @classmethod
-    def seeded(cls, inputs: int, hidden: int, seed: int) -> "Network":
+    def seeded(cls, inputs: int, hidden: int, seed: int) -> Network:
         first = np.random.default_rng(seed).normal(0, 1 / np.sqrt(inputs), (inputs + 1, hidden))
         # Off centre the units bend, which lets an effect with no slope be found.
         first[-1] = np.linspace(-1, 1, hidden)
@@ -54,7 +54,7 @@ class Network(NamedTuple):
     def score(self, rows: Floats) -> Floats:
         return np.asarray(np.tanh(rows @ self.first[:-1] + self.first[-1]) @ self.second + self.intercept)
 
-    def only(self, inputs: Bools) -> "Network":
+    def only(self, inputs: Bools) -> Network:
         return self._replace(first=self.first[np.append(inputs, True)])
 
     def effects(self, rows: Floats) -> Floats:
@@ -92,7 +92,7 @@ class _Point:
         self.slope, self.bend = slope / len(targets), bend / len(targets)
         self.objective = mean + penalty * self.lengths.sum() + RIDGE / 2 * (first**2).sum()
 
-    def at(self, network: Network) -> "_Point":
+    def at(self, network: Network) -> _Point:
         return _Point(self.design, self.targets, self.loss, self.penalty, network)
 
 

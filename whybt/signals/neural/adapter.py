@@ -40,7 +40,7 @@ class TorchProvider(Provider):
 
     def __init__(
         self,
-        module: "nn.Module | Callable[..., nn.Module]",
+        module: nn.Module | Callable[..., nn.Module],
         features: Sequence[FeatureSpec] = OPEN_FILTER_FEATURES,
         *,
         options: Mapping[str, Any] | None = None,

@@ -59,13 +59,11 @@ class Lesson:
             for x, y in (self.train, self.validation)
         ]
 
-    def of_last(self, candles: int) -> "Lesson":
+    def of_last(self, candles: int) -> Lesson:
         train, validation = (Pairs(x[:, -candles:], y) for x, y in (self.train, self.validation))
         return replace(self, train=train, validation=validation)
 
-    def teach(
-        self, module: nn.Module, recipe: Recipe, progress: Progress, *, draws: bool = True
-    ) -> "Trained":
+    def teach(self, module: nn.Module, recipe: Recipe, progress: Progress, *, draws: bool = True) -> Trained:
         def loss(inputs: Tensor, targets: Tensor) -> Tensor:
             return _LOSSES[self.loss](module(inputs).reshape(targets.shape), targets)
 
@@ -88,7 +86,7 @@ class Trained(NamedTuple):
         return {"losses": asdict(self.losses), **self.predictor.state()}
 
     @classmethod
-    def from_state(cls, module: nn.Module, state: dict[str, Any]) -> "Trained":
+    def from_state(cls, module: nn.Module, state: dict[str, Any]) -> Trained:
         return cls(Predictor.from_state(module, state), Losses(**state["losses"]))
 
 

@@ -1,7 +1,7 @@
 """Makes a user's module behave as the shipped ones do, or says why it cannot."""
 
 from copy import deepcopy
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +9,6 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 from whybt.errors import InputError
-
-Module = TypeVar("Module", bound=nn.Module)
 
 _PROBES = 7
 # The deviations of the random weights under which a module is tried.
@@ -78,7 +76,7 @@ class Adapted(nn.Module):
         return outputs.diff(dim=1) if self._classifies and outputs.shape[1] == 2 else outputs
 
     def _possible_outputs(self, probes: Tensor) -> Tensor:
-        trial, random, found = copied(self.module).double(), torch.Generator().manual_seed(0), []
+        trial, random, found = deepcopy(self.module).double(), torch.Generator().manual_seed(0), []
         self._check_independence(trial, probes)
         for index, deviation in enumerate(_SCRAMBLES):
             for weights in trial.parameters():
@@ -128,12 +126,6 @@ class Adapted(nn.Module):
                 f"{self._name}'s output for one input depends on the others in its batch, which would be "
                 "look-ahead. Give recurrent and attention layers batch_first=True, and reduce over no batch."
             )
-
-
-def copied(module: Module) -> Module:
-    # With gradients on, the weights of a TorchScript module's copy would be no leaves.
-    with torch.no_grad():
-        return deepcopy(module)
 
 
 def _called(module: nn.Module, inputs: Tensor) -> Any:

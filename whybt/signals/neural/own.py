@@ -1,6 +1,7 @@
 """A user's module: made, trained and restored."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -9,7 +10,7 @@ from torch import nn
 from whybt.errors import InputError
 from whybt.paths import user_path
 from whybt.signals.neural.fitting import Trained
-from whybt.signals.neural.foreign import Adapted, copied
+from whybt.signals.neural.foreign import Adapted
 from whybt.signals.neural.loop import Losses
 from whybt.signals.neural.models import NeuralClassifier, NeuralForecaster
 from whybt.signals.neural.predictor import Predictor, load_weights
@@ -41,17 +42,16 @@ class OwnModule:
                 )
 
         self._first = first(settings.seed)
-        others = (
-            first(settings.seed ^ 1).parameters() if settings.trained_until and not settings.weights else ()
-        )
-        if not all(map(torch.equal, others, self._first.parameters())):
+        if (settings.trained_until and not settings.weights) and not all(
+            map(torch.equal, first(settings.seed ^ 1).parameters(), self._first.parameters(), strict=True)
+        ):
             raise InputError(
                 f"trained_until is set, and {type(self._first.module).__name__} would start from random weights. "
                 "Give weights, a safetensors file, or name a function that gives the trained module."
             )
 
     def fit(self, training: Training) -> Model:
-        module, names, settings = copied(self._first), self._names, self._settings
+        module, names, settings = deepcopy(self._first), self._names, self._settings
         # Read only here, so that a stored run is restored without the file.
         if settings.weights:
             load_weights(module.module, _read(settings.weights))
@@ -63,7 +63,7 @@ class OwnModule:
         return self._model(lesson.teach(module, settings, training.progress))
 
     def restore(self, state: State) -> Model:
-        return self._model(Trained.from_state(copied(self._first), state))
+        return self._model(Trained.from_state(deepcopy(self._first), state))
 
     def _model(self, trained: Trained) -> Model:
         shown = {"window": self._settings.lookback} if trained.predictor.inputs.relative else {}
@@ -77,7 +77,7 @@ def _made(module: object, options: Mapping[str, Any]) -> nn.Module:
     made = made_with(module, options, str(getattr(module, "__name__", module)))
     if not isinstance(made, nn.Module):
         raise InputError(f"A {type(made).__name__} is not a torch.nn.Module.")
-    return copied(made)
+    return deepcopy(made)
 
 
 def _read(path: str) -> bytes:

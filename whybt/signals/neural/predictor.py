@@ -63,12 +63,12 @@ class Predictor:
         return {"inputs": self.inputs.state(), "outputs": self.outputs.state(), "safetensors": weights}
 
     @classmethod
-    def from_state(cls, module: nn.Module, state: dict[str, Any]) -> "Predictor":
+    def from_state(cls, module: nn.Module, state: dict[str, Any]) -> Predictor:
         load_weights(module, base64.b64decode(state["safetensors"]))
         return cls.of(module, Scaling.from_state(state["inputs"]), Scaling.from_state(state["outputs"]))
 
     @classmethod
-    def of(cls, module: nn.Module, inputs: Scaling, outputs: Scaling) -> "Predictor":
+    def of(cls, module: nn.Module, inputs: Scaling, outputs: Scaling) -> Predictor:
         return cls(module.cpu().float().eval().requires_grad_(False), inputs, outputs)
 
     @cached_property

@@ -24,20 +24,20 @@ class Scaling:
     relative: tuple[str, ...] = ()
 
     @classmethod
-    def none(cls, relative: Sequence[str] = ()) -> "Scaling":
+    def none(cls, relative: Sequence[str] = ()) -> Scaling:
         return cls(np.zeros(1), np.ones(1), tuple(relative))
 
     @classmethod
-    def standard(cls, values: Floats, relative: Sequence[str] = ()) -> "Scaling":
+    def standard(cls, values: Floats, relative: Sequence[str] = ()) -> Scaling:
         rows = cls.none(relative).apply(torch.tensor(values)).flatten(0, -2).numpy()
         return cls(rows.mean(axis=0), _usable(rows.std(axis=0), rows), tuple(relative))
 
     @classmethod
-    def min_max(cls, values: Floats) -> "Scaling":
+    def min_max(cls, values: Floats) -> Scaling:
         rows = values.reshape(-1, values.shape[-1])
         return cls(rows.min(axis=0), _usable(np.ptp(rows, axis=0), rows))
 
-    def uncentred(self) -> "Scaling":
+    def uncentred(self) -> Scaling:
         return replace(self, centre=np.zeros_like(self.centre))
 
     def apply(self, values: Tensor) -> Tensor:
@@ -56,7 +56,7 @@ class Scaling:
         return {"centre": self.centre.tolist(), "spread": self.spread.tolist(), "relative": self.relative}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "Scaling":
+    def from_state(cls, state: dict[str, Any]) -> Scaling:
         return cls(
             np.array(state["centre"], float), np.array(state["spread"], float), tuple(state["relative"])
         )

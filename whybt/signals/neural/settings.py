@@ -37,7 +37,7 @@ class ForecasterSettings(_Delayed, ProviderSettings, Design):
     features: Annotated[Names, AfterValidator(_of_candles)] = SERIES
     """The series that it reads: Close, and any of the others."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         require("torch", "torch")
         from whybt.signals.neural.providers import NetworkForecasts
 
@@ -59,7 +59,7 @@ class DirectionSettings(_Delayed, ProviderSettings, Sized):
     )
     """A network is trained for each of these lengths. The best return on the validation span wins."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         require("torch", "torch")
         from whybt.signals.neural.providers import LstmDirection
 
@@ -97,7 +97,7 @@ class TorchSettings(ModuleSettings, ProviderSettings):
     features: FeatureNames = OPEN_FILTER_FEATURES
     """Its inputs: names from the catalogue, or your own as module:function."""
 
-    def build(self) -> "Provider":
+    def build(self) -> Provider:
         from whybt.signals.neural.adapter import TorchProvider
 
         require("torch", "torch")

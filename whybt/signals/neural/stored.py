@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from whybt.signals.provider import Model
 
 
-def restore(state: State) -> "Model":
+def restore(state: State) -> Model:
     require("torch", "torch")
     from whybt.signals.neural.fitting import revived
     from whybt.signals.neural.models import NeuralClassifier, NeuralForecaster
