@@ -1,6 +1,7 @@
 """The project's own rules: its layers, and docs whose examples run."""
 
 import ast
+import inspect
 import re
 import runpy
 import shlex
@@ -93,3 +94,15 @@ def test_the_examples_run(example, cli, capsys):
 def test_the_readme_shows_a_real_trade_as_it_is_printed(btc_run):
     [shown] = [code for language, code in blocks(PAGES[0]) if language == "text"]
     assert str(btc_run.explain(1)).startswith(shown.rstrip())
+
+
+def test_public_signatures_can_be_shown_as_a_notebook_does():
+    """Annotations that name what is imported only for type checking need `from __future__ import annotations`."""
+    public = [getattr(whybt, name) for name in whybt.__all__ if name != "InputError"]
+    methods = [
+        each
+        for kind in public
+        for name, each in vars(kind).items()
+        if inspect.isfunction(each) and name[0] != "_"
+    ]
+    assert all(str(inspect.signature(each)).startswith("(") for each in [*public, *methods])

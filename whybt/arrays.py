@@ -24,4 +24,4 @@ def change(now: Any, before: Any) -> Floats:
     """As a fraction of the size of `before`. From 0 it is missing."""
     with np.errstate(over="ignore"):
         moved = (now - before) / np.where(before == 0, np.nan, np.abs(before))
-    return np.where(np.isinf(moved), np.nan, moved)
+    return np.asarray(np.where(np.isinf(moved), np.nan, moved))

@@ -1,5 +1,7 @@
 """Answers about one decision: why it was made, and what would have changed it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass

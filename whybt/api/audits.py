@@ -1,5 +1,7 @@
 """Verification, from Python."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import TYPE_CHECKING, Any
 

@@ -1,5 +1,7 @@
 """The feature catalogue from Python."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from whybt.signals.catalogue import EVERYTHING, checked_feature

@@ -1,5 +1,7 @@
 """A stored run, as pandas frames. Heavy libraries load only in the methods that compute."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from datetime import date

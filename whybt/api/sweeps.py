@@ -1,5 +1,7 @@
 """Sweeps from Python."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 from datetime import date

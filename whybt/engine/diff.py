@@ -138,7 +138,7 @@ def _candle_difference(one: Candles, other: Candles) -> str | None:
     if one.time[0] != other.time[0]:
         return f"the indicators start at {readable(one.time[0])} and at {readable(other.time[0])} (history_start)"
     if len(lonely := np.setxor1d(one.time, other.time)):
-        return f"only one run has the candle of {readable(lonely[0])}"
+        return f"only one run has the candle of {readable(int(lonely[0]))}"
     unequal = np.array([*one.columns.values()]) != np.array([*other.columns.values()])
     if not unequal.any():
         return None

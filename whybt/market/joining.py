@@ -47,7 +47,7 @@ def read_timeline(name: str, settings: TableSettings, date_order: str | None) ->
     telling = [
         each for key, each in columns.items() if not (name == ONCHAIN and key.startswith("ReferenceRate"))
     ]
-    if not telling or not (filled := np.asarray(~np.isnan(telling).all(axis=0))).any():
+    if not telling or not (filled := np.asarray(~np.isnan(np.array(telling)).all(axis=0))).any():
         raise InputError(f"{settings.file} has no metric. Download it again.")
     values = np.column_stack(list(columns.values()))
     order = np.lexsort((time, published))

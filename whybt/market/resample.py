@@ -56,6 +56,6 @@ def resample(candles: Candles, timeframe: int) -> tuple[Candles, tuple[str, ...]
     if (incomplete := time[sizes < timeframe // candles.timeframe]).size:
         notes.append(
             f"Gaps left {incomplete.size:,} of the {target} candles incomplete, "
-            f"the first at {readable(incomplete[0])}. They are kept."
+            f"the first at {readable(int(incomplete[0]))}. They are kept."
         )
     return coarse, tuple(notes)

@@ -27,7 +27,7 @@ class Calendar:
         return len(self.ends)
 
     def returns(self, account: Account) -> Floats:
-        value = np.append(account.value[0], account.value[account.times.searchsorted(self.ends)])
+        value: Floats = np.append(account.value[0], account.value[account.times.searchsorted(self.ends)])
         return value[1:] / value[:-1] - 1
 
     def sums(self, times: Ints, values: Floats) -> Floats:

@@ -45,7 +45,7 @@ def logistic_path(rows: Floats, labels: Bools, penalties: Sequence[float]) -> Fl
         return solutions
     with one_thread():
         fit = _Fit(rows, labels, intercept=np.log(ups / downs))
-        for position in np.argsort(penalties)[::-1]:
+        for position in np.argsort(penalties)[::-1].tolist():
             solutions[position] = fit.solve(penalties[position])
     return solutions
 

@@ -1,5 +1,7 @@
 """The contract: a provider fits a model, and a model scores inputs."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal

@@ -79,7 +79,8 @@ class Problem:
 
     def outside(self, forecast: Floats, rows: Ints, margin: Floats | float = 0.0) -> Floats:
         """How far each step lies above the band, or negative, below it."""
-        return forecast - np.clip(forecast, self.band[0][rows] + margin, self.band[1][rows] - margin)
+        inside: Floats = np.clip(forecast, self.band[0][rows] + margin, self.band[1][rows] - margin)
+        return forecast - inside
 
     def distance(self, change: Floats) -> Floats:
         return np.asarray(

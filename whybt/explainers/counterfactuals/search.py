@@ -58,7 +58,7 @@ def _prune(problem: Problem, walk: Walk, rows: Ints) -> None:
         change = walk.change[rows]
         sizes = np.abs(change).reshape(len(rows), 1, -1)
         ranks = (-sizes).argsort(axis=2, kind="stable").argsort(axis=2)
-        alone = ranks == np.arange(min(_SINGLES, np.count_nonzero(sizes, axis=2).max()))[:, None]
+        alone = ranks == np.arange(min(_SINGLES, int(np.count_nonzero(sizes, axis=2).max())))[:, None]
         large = sizes >= sizes.max(axis=2, keepdims=True) * np.geomspace(1e-4, 1, 8)[:, None]
         kept = np.concatenate([large, ~alone, 1 - alone / 2, 1 - alone / 8], axis=1)
         _offer_possible(problem, walk, change[:, None] * kept.reshape(len(rows), -1, *change.shape[1:]), rows)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import product
+from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -144,7 +145,7 @@ def _distances(name: str, found: Measures) -> Row:
     both = _only(asked, asked[OURS]["solved"] * asked[PAPERS]["solved"] > 0)
     ratios = both[OURS]["proximity"] / both[PAPERS]["proximity"]
     row = {"model": name, **_counts(found)}
-    for (prefix, average), other in product((("", np.mean), ("median_", np.median)), BASELINES[:2]):
+    for (prefix, average), other in product((("", fmean), ("median_", median)), BASELINES[:2]):
         ours, theirs = (asked[each]["proximity"] for each in (OURS, other))
         row[f"{prefix}of_{other}"] = float(average(ours) / average(theirs)) if len(ours) else None
     farther = int((ratios > 1).sum())

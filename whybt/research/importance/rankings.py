@@ -1,5 +1,7 @@
 """Rankings by importance, and how those of several runs agree."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 

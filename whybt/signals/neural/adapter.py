@@ -1,5 +1,7 @@
 """Any torch module as a provider. Only making one imports torch."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 

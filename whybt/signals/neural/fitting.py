@@ -5,7 +5,6 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -122,7 +121,7 @@ def _trained(design: Design, series: int, lesson: Lesson, progress: Progress) ->
         vae = next(each for each in module.children() if isinstance(each, Vae))
         # One candle of each window, at every lag, since a candle's scaled values depend on its lag.
         examples, validation = (
-            [windows[np.arange(len(windows)), np.arange(len(windows)) % design.lookback]]
+            [windows[torch.arange(len(windows)), torch.arange(len(windows)) % design.lookback]]
             for windows, _ in lesson.tensors()
         )
         recipe = design.model_copy(update={"epochs": min(design.vae_epochs, design.epochs), "l2": 0.0})
