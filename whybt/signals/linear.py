@@ -8,6 +8,7 @@ import numpy as np
 
 from whybt.arrays import Floats
 from whybt.signals.dag import fit_dag, penalty_of
+from whybt.signals.logistic import one_thread
 from whybt.signals.provider import Graph, Model
 from whybt.signals.shapley import Attribution, Background
 from whybt.signals.stored import State
@@ -86,7 +87,8 @@ def feature_graph(rows: Floats, alpha: float, nodes: int | None = None) -> Float
     `nodes` is the number of features, if the rows also hold their lags.
     """
     standard, _, _ = standardise(rows)
-    return fit_dag(standard.T @ standard / len(rows), penalty_of(alpha, nodes or len(rows[0])), nodes)
+    with one_thread():
+        return fit_dag(standard.T @ standard / len(rows), penalty_of(alpha, nodes or len(rows[0])), nodes)
 
 
 def standardise(rows: Floats) -> tuple[Floats, Floats, Floats]:

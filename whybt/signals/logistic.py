@@ -21,6 +21,7 @@ _MAX_STEPS = 1000
 _SAFE_MOVE = 0.5
 # The Hessian is the costly part and changes little along the path. It is kept while steps gain this much.
 _GOOD_GAIN = 0.02
+_LARGEST_EXPONENT = 700.0
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -57,7 +58,7 @@ class _Fit:
         self.count, width = rows.shape
         self.design = np.ones((width + 1, self.count))
         self.design[:width] = rows.T
-        self.label_signs = np.where(labels, 1.0, -1.0)
+        self.labels = labels.astype(float)
         self.penalised = np.append(np.ones(width), 0.0)
         self._move_to(np.append(np.zeros(width), intercept), np.full(self.count, intercept))
         self._refresh_hessian()
@@ -85,12 +86,12 @@ class _Fit:
 
     def _move_to(self, weights: Floats, scores: Floats) -> None:
         self.weights, self.scores = weights, scores
-        # tanh(score / 2) is 2p - 1, and cannot overflow.
-        self.centred = np.tanh(0.5 * scores)
-        self.gradient = self.design @ (self.centred - self.label_signs) / (2 * self.count)
+        # Not by tanh, which takes four times as long without AVX-512.
+        self.chances = 1 / (1 + np.exp(np.minimum(-scores, _LARGEST_EXPONENT)))
+        self.gradient = self.design @ (self.chances - self.labels) / self.count
 
     def _refresh_hessian(self) -> None:
-        weighted = self.design * np.sqrt((1 - self.centred**2) / (4 * self.count))
+        weighted = self.design * np.sqrt(self.chances * (1 - self.chances) / self.count)
         self.hessian, self.hessian_scores = damped(weighted @ weighted.T), self.scores
 
     def _backtrack(self, weights: Floats, scores: Floats, penalty: Floats) -> tuple[Floats, Floats]:
@@ -103,4 +104,4 @@ class _Fit:
         return weights, scores
 
     def _objective(self, weights: Floats, scores: Floats, penalty: Floats) -> float:
-        return float(np.logaddexp(0, -self.label_signs * scores).mean() + penalty @ np.abs(weights))
+        return float(np.logaddexp(0, (1 - 2 * self.labels) * scores).mean() + penalty @ np.abs(weights))
