@@ -143,7 +143,7 @@ def test_overlap_between_classes_and_runs(runs):
     studies = [boosted, linear, runs["own"].shap()]
     between = whybt.overlap_between(studies, by="subcategory").to_numpy()
     rankings = [each.ranking("score", "subcategory") for each in studies]
-    assert between[0, 1] == whybt.rank_biased_overlap(*rankings[:2])
+    assert between[0, 1] == between[1, 0] == whybt.rank_biased_overlap(*rankings[:2])
     assert between[0, 0] == pytest.approx(1)
     assert 0 < between[1, 2] == between[2, 1] < 1
 

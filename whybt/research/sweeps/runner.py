@@ -113,11 +113,10 @@ class Runner:
             return signals
         # A filter that chooses its edge needs all earlier months in each job, so its costs are dealt out instead.
         if missing[0].plan.config.filter.selects:
-            hand = math.ceil(len(missing) / least_parts)
-            periods, lots = [self._terms.period], list(map(list, batched(missing, hand, strict=False)))
+            periods, size = [self._terms.period], math.ceil(len(missing) / least_parts)
         else:
-            periods, lots = self._periods(missing[0], least_parts), [missing]
-        hands = [(lot, dict[Period, FittedPart]()) for lot in lots]
+            periods, size = self._periods(missing[0], least_parts), len(missing)
+        hands = [(lot, dict[Period, FittedPart]()) for lot in batched(missing, size, strict=False)]
         yield [self._fit_job(lot, period, parts) for lot, parts in hands for period in periods]
         for lot, parts in hands:
             signals |= self._joined(lot, [parts[period] for period in periods])
@@ -134,7 +133,7 @@ class Runner:
             size = min(2 * size, most)
         return [Period(*pair) for pair in pairwise([period.start, *cuts, period.end])]
 
-    def _fit_job(self, lot: list[Row], period: Period, parts: dict[Period, FittedPart]) -> Job:
+    def _fit_job(self, lot: Sequence[Row], period: Period, parts: dict[Period, FittedPart]) -> Job:
         def done(part: FittedPart) -> None:
             parts[period] = part
             self._parts_done += 1
@@ -146,7 +145,7 @@ class Runner:
             partial(fit_part, configs, self._provider, period, first.data), first.history, first.files, done
         )
 
-    def _joined(self, lot: list[Row], parts: list[FittedPart]) -> dict[str, Fitted]:
+    def _joined(self, lot: Sequence[Row], parts: list[FittedPart]) -> dict[str, Fitted]:
         def of_row(place: int, costs: str | None) -> Fitted:
             found = [part.signals[place] for part in parts]
             error = next((each for each in found if isinstance(each, str)), None)
@@ -170,9 +169,9 @@ class Runner:
         self._keep(list(failed), failed.values())
         ready = [(row, found) for row, found in rows if isinstance(found, Signals)]
         size = max(min(_ROWS_A_JOB[self._terms.measure], math.ceil(len(ready) / self._workers.count)), 1)
-        return [self._score_job(list(some)) for some in batched(ready, size, strict=False)]
+        return [self._score_job(some) for some in batched(ready, size, strict=False)]
 
-    def _score_job(self, ready: list[tuple[Row, Signals]]) -> Job:
+    def _score_job(self, ready: Sequence[tuple[Row, Signals]]) -> Job:
         entrants = [Entrant(row.plan.config, row.plan.thresholds, signals) for row, signals in ready]
         rows = [row for row, _ in ready]
         return Job(partial(score_rows, entrants, self._terms), rows[0].history, {}, partial(self._keep, rows))
